@@ -1,0 +1,120 @@
+/* Jobs that read each row once. */
+#include <math.h>
+
+#include "job.h"
+
+/* Fixed amounts of work, so that a row's result does not depend on its neighbours. */
+enum { MEAN_FIELD_SWEEPS = 10, GAP_SWEEPS = 100 };
+
+typedef struct {
+    const crbm_rows *rows, *hidden;
+    crbm_side side;
+    crbm_response response;
+    bool packed;
+    crbm_matrix out;
+    double *totals, *gaps;
+    const float *weights;
+} request;
+
+void crbm_fill_gaps(crbm_chains *chains, crbm_response response) {
+    const uint32_t purpose = chains->stream.purpose;
+    chains->stream.purpose = CRBM_FOR_GAPS;
+    crbm_hold(chains);
+    crbm_sweep(chains, response == CRBM_DRAW ? GAP_SWEEPS : MEAN_FIELD_SWEEPS, response);
+    chains->stream.purpose = purpose;
+    chains->stream.sweep = 0;
+    chains->holding = false;
+}
+
+void crbm_respond_block(crbm_chains *chains, crbm_matrix out, crbm_side side, unsigned found, crbm_response response) {
+    const crbm_layer *target = &chains->model->layers[crbm_other(side)];
+    const crbm_matrix inputs = chains->inputs[crbm_other(side)];
+    const bool direct = target->n_columns == target->n_slots;
+    if (side == CRBM_VISIBLE && found & CRBM_GAPS) crbm_fill_gaps(chains, response);
+    crbm_product(inputs, chains->model, side, &chains->states[side], chains->n_rows, NULL, chains->blas, NULL);
+    crbm_layer_respond(target, direct ? out : inputs, inputs, chains->n_rows,
+                       response == CRBM_DRAW ? &chains->stream : NULL);
+    if (!direct) crbm_layer_write(target, out, inputs, chains->n_rows);
+}
+
+static void respond(const void *context, const crbm_part *part) {
+    const request *r = context;
+    unsigned found = crbm_chains_read(part->chains, r->side, r->rows, part->first);
+    crbm_respond_block(part->chains, crbm_from(r->out, part->first, 0), r->side, r->packed ? found : 0, r->response);
+}
+
+static void impute(const void *context, const crbm_part *part) {
+    const request *r = context;
+    crbm_chains *chains = part->chains;
+    const crbm_states *visible = &chains->states[CRBM_VISIBLE];
+    if (crbm_chains_read(chains, CRBM_VISIBLE, r->rows, part->first) & CRBM_GAPS) crbm_fill_gaps(chains, r->response);
+    crbm_fill(visible, chains->n_rows);
+    crbm_layer_write(&chains->model->layers[CRBM_VISIBLE], crbm_from(r->out, part->first, 0), visible->values,
+                     chains->n_rows);
+}
+
+static void log_weights(const void *context, const crbm_part *part) {
+    const request *r = context;
+    crbm_chains *chains = part->chains;
+    const crbm_model *model = chains->model;
+    const crbm_states *visible = &chains->states[CRBM_VISIBLE], *hidden = &chains->states[CRBM_HIDDEN];
+    const size_t n_rows = chains->n_rows;
+    double *totals = r->totals + part->first;
+    for (size_t row = 0; row < n_rows; row++) totals[row] = 0;
+    crbm_chains_read(chains, CRBM_VISIBLE, r->rows, part->first);
+    if (!r->hidden) {
+        crbm_add_log_weights(chains, totals, model, visible);
+        return;
+    }
+    crbm_chains_read(chains, CRBM_HIDDEN, r->hidden, part->first);
+    crbm_fill(hidden, n_rows);
+    crbm_layer_add_log_weight(&model->layers[CRBM_VISIBLE], totals, visible, n_rows);
+    crbm_layer_add_log_weight(&model->layers[CRBM_HIDDEN], totals, hidden, n_rows);
+    /* The bias is counted already, so only the coupling is left. */
+    const crbm_matrix inputs = chains->inputs[CRBM_HIDDEN];
+    crbm_product(inputs, model, CRBM_VISIBLE, visible, n_rows, NULL, chains->blas, NULL);
+    model->kernels->axpy(inputs, -1, crbm_repeated(model->layers[CRBM_HIDDEN].bias), inputs, n_rows, hidden->width);
+    model->kernels->add_dots(totals, hidden->values, inputs, n_rows, hidden->width);
+}
+
+static void add_totals(const void *context, const crbm_part *part) {
+    const request *r = context;
+    const crbm_states *visible = &part->chains->states[CRBM_VISIBLE];
+    crbm_chains_read(part->chains, CRBM_VISIBLE, r->rows, part->first);
+    for (size_t row = 0; row < part->chains->n_rows; row++) {
+        const double weight = r->weights ? r->weights[part->first + row] : 1;
+        CRBM_EACH_ACTIVE (slot, visible, row) {
+            float value = crbm_active_value(visible, row, slot);
+            if (isnan(value)) r->gaps[slot] += weight;
+            else r->totals[slot] += weight * value;
+        }
+    }
+}
+
+static crbm_outcome run(crbm_job *job, void (*block)(const void *, const crbm_part *), request r,
+                        const crbm_stream *stream) {
+    r.packed = job->packed;
+    r.response = stream ? CRBM_DRAW : CRBM_MEAN;
+    return crbm_run_blocks(job, block, &r, r.rows->n_rows, CRBM_MOST_ROWS, stream ? *stream : (crbm_stream){0});
+}
+
+crbm_outcome crbm_respond(crbm_job *job, crbm_matrix out, crbm_side side, const crbm_rows *rows,
+                          const crbm_stream *stream) {
+    return run(job, respond, (request){.rows = rows, .side = side, .out = out}, stream);
+}
+
+crbm_outcome crbm_impute(crbm_job *job, crbm_matrix out, const crbm_rows *rows, const crbm_stream *stream) {
+    return run(job, impute, (request){.rows = rows, .out = out}, stream);
+}
+
+crbm_outcome crbm_log_weights(crbm_job *job, double *out, const crbm_rows *visible, const crbm_rows *hidden) {
+    return run(job, log_weights, (request){.rows = visible, .hidden = hidden, .totals = out}, NULL);
+}
+
+crbm_outcome crbm_add_totals(crbm_job *job, double *sums, double *gaps, const crbm_rows *rows, const float *weights) {
+    crbm_job alone = {.model = job->model}; /* every block adds to the same sums */
+    crbm_outcome outcome =
+        run(&alone, add_totals, (request){.rows = rows, .totals = sums, .gaps = gaps, .weights = weights}, NULL);
+    job->found |= alone.found;
+    return outcome;
+}

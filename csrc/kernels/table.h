@@ -1,0 +1,47 @@
+/* Compiles every kernel for the instruction set whose simd/ header came before. */
+#include <math.h>
+#include <string.h>
+
+/* clang-format off: each file builds on those above it */
+#include "../simd/math.h"
+#include "../simd/random.h"
+#include "dense.h"
+#include "lists.h"
+#include "row_sums.h"
+#include "weights.h"
+#include "identity.h"
+#include "../units/shared.h"
+#include "../units/binary.h"
+#include "../units/categorical.h"
+#include "../units/gaussian.h"
+#include "../units/drelu.h"
+/* clang-format on */
+
+const crbm_kernels SET_TABLE = {
+    .name = SET_NAME,
+    .lanes = LANES,
+    .units = {[CRBM_BINARY] = &binary,
+              [CRBM_CATEGORICAL] = &categorical,
+              [CRBM_GAUSSIAN] = &gaussian,
+              [CRBM_DRELU] = &drelu},
+    .copy = copy,
+    .copy_bytes = copy_bytes,
+    .axpy = axpy,
+    .add_dots = add_dots,
+    .merge = merge,
+    .centre = centre,
+    .add_magnitudes = add_magnitudes,
+    .largest_magnitude = largest_magnitude,
+    .survey = survey,
+    .list_rows = list_rows,
+    .list_flips = list_flips,
+    .list_columns = list_columns,
+    .sum_rows = sum_rows,
+    .sum_flips = sum_flips,
+    .update = update,
+    .pack_transposed = pack_transposed,
+    .pack_fixed = pack_fixed,
+    .pack_fixed_transposed = pack_fixed_transposed,
+    .count_similar = count_similar,
+    .draw_uniforms = draw_uniforms,
+};

@@ -1,0 +1,38 @@
+/* Two layers and the weights between them, with the repacked copies of the weights that sampling reads. */
+#ifndef CRBM_MODEL_H
+#define CRBM_MODEL_H
+
+#include "layer.h"
+
+typedef struct {
+    crbm_unit_type type;
+    uint32_t n_columns, n_labels;
+} crbm_block_shape;
+
+enum { CRBM_PACK_FIXED_VISIBLE = 1, CRBM_PACK_FIXED_HIDDEN = 2, CRBM_PACK_TRANSPOSED = 4, CRBM_PACK_ALL = 7 };
+
+/* Arrays of two are indexed by crbm_side, and a side's weights have one row for each of its slots.
+   Padding is 0, and stays so. */
+typedef struct crbm_model {
+    const crbm_kernels *kernels;
+    crbm_layer layers[2];
+    float *visible_means;   /* (visible slots): of the training data */
+    crbm_matrix weights[2]; /* the visible side's are the parameters; the hidden side's, a pack */
+    crbm_fixed fixed[2];    /* packs, in multiples of `unit`. A pack that was not asked for has no data */
+    float unit;
+    void *memory, *pack_memory;
+} crbm_model;
+
+/* A model with all parameters 0, or NULL. Each layer has between 1 and 2^31 - 64 slots. */
+crbm_model *crbm_model_new(const crbm_kernels *, const crbm_block_shape *visible, size_t n_visible,
+                           const crbm_block_shape *hidden, size_t n_hidden);
+void crbm_model_free(crbm_model *);
+
+/* Replaces the packs with those named. Fixed-point ones are made only between discrete layers. */
+crbm_outcome crbm_model_pack(crbm_model *, unsigned packs);
+/* Brings the packs up to date with the strips of weight rows in [first, end), in the current unit. */
+void crbm_model_repack(const crbm_model *, size_t first, size_t end);
+/* Chooses the unit for weights of at most this magnitude, and repacks everything if that is a new unit. */
+void crbm_model_fit_unit(crbm_model *, float largest);
+
+#endif

@@ -1,0 +1,200 @@
+/* The rows that an update learns from: the batch with its gaps sampled, and the chains. */
+#include <math.h>
+#include <string.h>
+
+#include "trainer.h"
+
+enum { GAP_SWEEPS = 3 };
+
+/* One worker's chains, looking at rows of the trainer's own states. */
+typedef struct {
+    crbm_trainer *trainer;
+    crbm_worker *worker;
+    size_t number, first;
+    crbm_chains chains;
+} block;
+
+static crbm_stream stream_for(const crbm_trainer *t, size_t chain, crbm_purpose purpose) {
+    return (crbm_stream){
+        .seed = t->training->seed, .step = t->training->n_updates, .chain = (uint32_t)chain, .purpose = purpose};
+}
+
+static void draw_uniforms(block *b, crbm_purpose purpose, size_t round) {
+    crbm_stream stream = stream_for(b->trainer, b->first, purpose);
+    stream.sweep = (uint32_t)round;
+    b->chains.model->kernels->draw_uniforms(b->worker->uniforms, b->chains.n_rows, &stream);
+}
+
+static void swap_rows(float *a, float *b, size_t width) {
+    for (size_t i = 0; i < width; i++) {
+        float kept = a[i];
+        a[i] = b[i];
+        b[i] = kept;
+    }
+}
+
+static void read_data(block *b) {
+    const crbm_trainer *t = b->trainer;
+    crbm_chains *chains = &b->chains;
+    crbm_chains_reset(chains, chains->n_rows, stream_for(t, b->first, CRBM_FOR_GAPS));
+    chains->states[CRBM_VISIBLE] = crbm_states_from(&t->visible, t->n_negative + b->first);
+    if (!(crbm_chains_read(chains, CRBM_VISIBLE, t->batches->rows, t->first + b->first) & CRBM_GAPS)) return;
+    crbm_hold(chains);
+    crbm_sweep(chains, GAP_SWEEPS, CRBM_DRAW);
+}
+
+/* From hidden states to visible ones, through k sweeps less the last hidden draw. */
+static void advance(block *b) {
+    crbm_half_step(&b->chains, CRBM_VISIBLE, CRBM_DRAW);
+    b->chains.stream.sweep++;
+    for (size_t sweep = 1; sweep < b->trainer->training->k && !crbm_team_stopped(b->trainer->team, b->number); sweep++)
+        crbm_sweep(&b->chains, 1, CRBM_DRAW);
+}
+
+static crbm_states rung(const block *b, size_t number) {
+    return crbm_states_from(&b->trainer->hidden, number * b->trainer->training->n_chains + b->first);
+}
+
+/* Sweeps at every beta, then offers swaps between neighbours: the even pairs at one update, the odd at the next.
+   Only hidden states need move, because the visible ones are about to be drawn afresh. */
+static void temper(block *b) {
+    const crbm_training *training = b->trainer->training;
+    crbm_chains *chains = &b->chains;
+    const size_t n_rows = chains->n_rows;
+    double *slopes = b->worker->slopes;
+    memcpy(chains->bases, training->bases, sizeof chains->bases);
+    for (size_t number = 0; number < training->n_betas; number++) {
+        chains->states[CRBM_HIDDEN] = rung(b, number);
+        chains->beta = training->betas[number];
+        advance(b);
+        crbm_half_step(chains, CRBM_HIDDEN, CRBM_DRAW);
+        chains->stream.sweep++;
+        memcpy(slopes + number * n_rows, chains->totals, n_rows * sizeof *slopes);
+    }
+    for (size_t cold = training->n_updates % 2; cold + 1 < training->n_betas; cold += 2) {
+        const crbm_states pair[2] = {rung(b, cold), rung(b, cold + 1)};
+        const double gap = training->betas[cold] - training->betas[cold + 1];
+        draw_uniforms(b, CRBM_FOR_SWAP, cold);
+        for (size_t row = 0; row < n_rows; row++)
+            if (log(b->worker->uniforms[row]) <=
+                gap * (slopes[(cold + 1) * n_rows + row] - slopes[cold * n_rows + row]))
+                swap_rows(crbm_row(pair[0].values, row), crbm_row(pair[1].values, row), pair[0].width);
+        for (int i = 0; i < 2; i++) chains->model->kernels->survey(&pair[i], n_rows);
+    }
+    chains->bases[CRBM_VISIBLE] = chains->bases[CRBM_HIDDEN] = NULL;
+    chains->states[CRBM_HIDDEN] = rung(b, 0);
+    crbm_half_step(chains, CRBM_VISIBLE, CRBM_DRAW);
+}
+
+/* Offers each chain a swap with one of its own rows of the reservoir, so that no two tasks share one. */
+static void swap_with_reservoir(block *b) {
+    const crbm_training *training = b->trainer->training;
+    crbm_chains *chains = &b->chains;
+    const crbm_kernels *kernels = chains->model->kernels;
+    const crbm_states *own = &chains->states[CRBM_VISIBLE], *offered = &b->worker->chains.states[CRBM_VISIBLE];
+    const crbm_matrix reservoir = {training->reservoir, own->width};
+    double *kept = b->worker->slopes, *swapped = chains->totals;
+    draw_uniforms(b, CRBM_FOR_PARTNER, 0);
+    for (size_t row = 0; row < chains->n_rows; row++) {
+        size_t choice = (size_t)(b->worker->uniforms[row] * CRBM_RESERVOIR_ROWS) % CRBM_RESERVOIR_ROWS;
+        b->worker->partners[row] = (uint32_t)((b->first + row) * CRBM_RESERVOIR_ROWS + choice);
+        kernels->copy(crbm_from(offered->values, row, 0), crbm_from(reservoir, b->worker->partners[row], 0), 1,
+                      own->width);
+        kept[row] = swapped[row] = 0;
+    }
+    kernels->survey(offered, chains->n_rows);
+    crbm_add_log_weights(chains, kept, chains->model, own);
+    crbm_add_log_weights(chains, swapped, chains->model, offered);
+    crbm_add_log_weights(chains, kept, training->checkpoint, offered);
+    crbm_add_log_weights(chains, swapped, training->checkpoint, own);
+    draw_uniforms(b, CRBM_FOR_SWAP, 0);
+    for (size_t row = 0; row < chains->n_rows; row++) {
+        const float acceptance = (float)exp(fmin(swapped[row] - kept[row], 0));
+        training->acceptances[b->first + row] += acceptance;
+        if (b->worker->uniforms[row] <= acceptance)
+            swap_rows(crbm_row(own->values, row), crbm_row(reservoir, b->worker->partners[row]), own->width);
+    }
+    kernels->survey(own, chains->n_rows);
+}
+
+static void run_chains(block *b) {
+    const crbm_trainer *t = b->trainer;
+    const crbm_method method = t->training->method;
+    crbm_chains *chains = &b->chains;
+    if (method == CRBM_CD) read_data(b);
+    crbm_chains_reset(chains, chains->n_rows, stream_for(t, b->first, CRBM_FOR_CHAINS));
+    if (method == CRBM_CD) crbm_half_step(chains, CRBM_HIDDEN, CRBM_DRAW);
+    else chains->states[CRBM_HIDDEN] = rung(b, 0);
+    chains->states[CRBM_VISIBLE] = crbm_states_from(&t->visible, b->first);
+    if (method == CRBM_PT) temper(b);
+    else advance(b);
+    if (method == CRBM_PTT) swap_with_reservoir(b);
+}
+
+/* A task is one block of chains and one of data, so that all tasks are alike. */
+static void sample_block(void *context, size_t task, size_t worker) {
+    crbm_trainer *t = context;
+    const size_t most = crbm_most_chains(t->model, t->blas);
+    const size_t chain_rows = crbm_block_rows(t->n_negative, most), data_rows = crbm_block_rows(t->n_positive, most);
+    block b = {t, &t->workers[worker], worker, task * chain_rows, t->workers[worker].chains};
+    if (b.first < t->n_negative) {
+        b.chains.n_rows = crbm_min(chain_rows, t->n_negative - b.first);
+        run_chains(&b);
+    }
+    b = (block){t, &t->workers[worker], worker, task * data_rows, t->workers[worker].chains};
+    if (t->training->method != CRBM_CD && b.first < t->n_positive) {
+        b.chains.n_rows = crbm_min(data_rows, t->n_positive - b.first);
+        read_data(&b);
+    }
+}
+
+static size_t count_blocks(const crbm_trainer *t, size_t n_rows) {
+    return crbm_divide_up(n_rows, crbm_block_rows(n_rows, crbm_most_chains(t->model, t->blas)));
+}
+
+void crbm_sample_phases(crbm_trainer *t) {
+    crbm_team_run(t->team, sample_block, t, crbm_max(count_blocks(t, t->n_negative), count_blocks(t, t->n_positive)));
+}
+
+/* Turns the hidden inputs of rows [first, end) of one phase into their weighted, centred means. */
+static void measure_rows(crbm_trainer *t, const crbm_partial *partial, int phase, size_t first, size_t end) {
+    const crbm_layer *visible = &t->model->layers[CRBM_VISIBLE], *hidden = &t->model->layers[CRBM_HIDDEN];
+    const crbm_matrix rows = crbm_from(t->means, first, 0);
+    const size_t n_rows = end - first;
+    const float *weights = t->row_weights + first;
+    crbm_layer_add_gradient(visible, partial->params[CRBM_VISIBLE], crbm_from(t->visible.values, first, 0),
+                            CRBM_VISIBLE, weights, n_rows);
+    crbm_layer_add_gradient(hidden, partial->params[CRBM_HIDDEN], rows, CRBM_HIDDEN, weights, n_rows);
+    crbm_layer_respond(hidden, rows, rows, n_rows, NULL);
+    /* A unit that is always on: its column of the gradient is the visible bias's. */
+    for (size_t row = 0; row < n_rows; row++) crbm_row(rows, row)[hidden->n_slots] = 1;
+    memset(partial->hidden[phase], 0, (hidden->n_slots + 1) * sizeof(float));
+    hidden->kernels->centre(rows, partial->hidden[phase], t->hidden_centre, weights, n_rows, hidden->n_slots + 1);
+}
+
+static void measure_part(void *context, size_t task, size_t worker) {
+    (void)worker;
+    crbm_trainer *t = context;
+    const crbm_partial *partial = &t->partials[task];
+    for (crbm_side side = CRBM_VISIBLE; side <= CRBM_HIDDEN; side++)
+        if (!t->model->layers[side].discrete)
+            memset(partial->params[side].data, 0, CRBM_MAX_PARAMS * partial->params[side].stride * sizeof(float));
+    const size_t first = task * t->n_negative / t->n_row_parts, end = (task + 1) * t->n_negative / t->n_row_parts;
+    if (t->training->method != CRBM_CD) {
+        crbm_stream stream = stream_for(t, first, CRBM_FOR_NEXT);
+        const crbm_states next = crbm_states_from(&t->hidden, first);
+        crbm_layer_respond(&t->model->layers[CRBM_HIDDEN], next.values, crbm_from(t->means, first, 0), end - first,
+                           &stream);
+        t->model->kernels->survey(&next, end - first);
+    }
+    measure_rows(t, partial, 0, first, end);
+    measure_rows(t, partial, 1, t->n_negative + task * t->n_positive / t->n_row_parts,
+                 t->n_negative + (task + 1) * t->n_positive / t->n_row_parts);
+}
+
+void crbm_measure_phases(crbm_trainer *t) {
+    const size_t n_rows = crbm_trainer_rows(t);
+    crbm_product(t->means, t->model, CRBM_VISIBLE, &t->visible, n_rows, NULL, t->blas, t->team);
+    t->n_row_parts = crbm_min(crbm_divide_up(n_rows, crbm_block_rows(n_rows, 64)), CRBM_MOST_PARTS);
+    crbm_team_run(t->team, measure_part, t, t->n_row_parts);
+}

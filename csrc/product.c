@@ -1,0 +1,92 @@
+#include "product.h"
+
+enum { LISTING_ROWS = 32, SHARED_COLUMNS = 128 }; /* in one task */
+
+/* Rough cycle counts. They decide by shape and density alone, so that a result never depends on timing. */
+crbm_path crbm_choose_path(const crbm_blas *blas, const crbm_kernels *kernels, size_t n_active, size_t n_lists,
+                           size_t n_sources, size_t width) {
+    if (!blas->gemm) return CRBM_BY_ROW_SUMS;
+    if (blas->always) return CRBM_BY_GEMM;
+    const double n_vectors = (double)crbm_divide_up(width, kernels->lanes);
+    const double listing = 4, mispredicted_end = 20, gemm_packing = 3;
+    double row_sums = (double)n_active * (n_vectors + listing) + (double)n_lists * mispredicted_end;
+    double gemm = (double)n_sources * n_vectors * (0.55 * (double)n_lists + gemm_packing);
+    return row_sums < gemm ? CRBM_BY_ROW_SUMS : CRBM_BY_GEMM;
+}
+
+/* Each active unit adds at most half a unit of rounding to an input. A sigmoid's slope is at most 1/4, and a
+   softmax probability moves by at most half the largest change in its inputs. */
+static bool rounding_is_harmless(const crbm_model *model, crbm_side side, const crbm_states *states, size_t n_rows) {
+    size_t most_active = 0;
+    for (size_t row = 0; row < n_rows; row++) {
+        if (states->forms[row] & CRBM_ROW_REAL) return false;
+        most_active = crbm_max(most_active, states->lists.counts[row]);
+    }
+    const float slope = model->layers[crbm_other(side)].binary ? 0.25f : 0.5f;
+    return most_active <= UINT16_MAX && (float)most_active * model->unit / 2 * slope <= 5e-3f;
+}
+
+typedef struct {
+    crbm_matrix inputs;
+    const crbm_model *model;
+    crbm_side side;
+    const crbm_states *states;
+    size_t n_rows, width, task_width;
+    const crbm_blas *blas;
+    crbm_path path;
+} product;
+
+static crbm_path choose(const product *p, bool may_round) {
+    const crbm_model *model = p->model;
+    if (may_round && !p->blas->always && model->fixed[p->side].data &&
+        rounding_is_harmless(model, p->side, p->states, p->n_rows))
+        return CRBM_BY_FLIPS;
+    if (!model->weights[p->side].data) return CRBM_BY_GEMM;
+    return crbm_choose_path(p->blas, model->kernels, crbm_count_active(p->states, p->n_rows), p->n_rows,
+                            p->states->width, p->width);
+}
+
+static void prepare_rows(void *context, size_t task, size_t worker) {
+    (void)worker;
+    const product *p = context;
+    const crbm_states states = crbm_states_from(p->states, task * LISTING_ROWS);
+    const size_t n_rows = crbm_min(LISTING_ROWS, p->n_rows - task * LISTING_ROWS);
+    if (p->path == CRBM_BY_GEMM) crbm_fill(&states, n_rows);
+    else p->model->kernels->list_rows(&states, n_rows);
+}
+
+static void multiply_columns(void *context, size_t task, size_t worker) {
+    (void)worker;
+    const product *p = context;
+    const crbm_model *model = p->model;
+    const size_t first = task * p->task_width, width = crbm_min(p->task_width, p->width - first);
+    const crbm_matrix inputs = crbm_from(p->inputs, 0, first);
+    const float *bias = model->layers[crbm_other(p->side)].bias + first;
+    const bool transposed = !model->weights[p->side].data;
+    const crbm_matrix weights =
+        transposed ? crbm_from(model->weights[CRBM_VISIBLE], first, 0) : crbm_from(model->weights[p->side], 0, first);
+    if (p->path == CRBM_BY_ROW_SUMS) {
+        model->kernels->sum_rows(inputs, weights, bias, width, &p->states->lists, p->n_rows);
+    } else {
+        model->kernels->copy(inputs, crbm_repeated(bias), p->n_rows, width);
+        p->blas->gemm(inputs, p->states->values, false, weights, transposed, p->n_rows, width, p->states->width, 1);
+    }
+}
+
+void crbm_product(crbm_matrix inputs, const crbm_model *model, crbm_side side, const crbm_states *states, size_t n_rows,
+                  crbm_sums *sums, const crbm_blas *blas, crbm_team *team) {
+    const crbm_layer *target = &model->layers[crbm_other(side)];
+    /* The split is the same for a team of any size, because sgemm's last bits depend on it. */
+    product p = {inputs, model,       side, states, n_rows, target->n_slots, team ? SHARED_COLUMNS : target->n_slots,
+                 blas,   CRBM_BY_GEMM};
+    p.path = choose(&p, sums != NULL);
+    if (p.path == CRBM_BY_FLIPS) {
+        model->kernels->list_flips(states, sums, n_rows);
+        model->kernels->sum_flips(inputs, model->fixed[side], model->unit, target->bias, p.width, &states->lists, sums,
+                                  n_rows);
+        sums->valid = true;
+        return;
+    }
+    crbm_team_run(team, prepare_rows, &p, crbm_divide_up(n_rows, LISTING_ROWS));
+    crbm_team_run(team, multiply_columns, &p, crbm_divide_up(p.width, p.task_width));
+}

@@ -1,0 +1,112 @@
+#include "rows.h"
+
+#include <string.h>
+
+static const size_t number_bytes[] = {[CRBM_UINT8] = 1, [CRBM_FLOAT32] = 4, [CRBM_FLOAT64] = 8};
+
+CRBM_INLINE double number_at(const void *values, crbm_number number, size_t i) {
+    if (number == CRBM_UINT8) return ((const uint8_t *)values)[i];
+    return number == CRBM_FLOAT32 ? ((const float *)values)[i] : ((const double *)values)[i];
+}
+
+static size_t stored_row(const crbm_rows *rows, size_t row) { return rows->picks ? (size_t)rows->picks[row] : row; }
+
+static const char *dense_row(const crbm_rows *rows, size_t row) {
+    return (const char *)rows->values + (ptrdiff_t)stored_row(rows, row) * rows->row_bytes;
+}
+
+CRBM_INLINE void convert(float *__restrict out, const void *row, crbm_number number, const crbm_rows *rows,
+                         size_t width) {
+    const uint32_t *order = rows->order;
+    const double *offsets = rows->offsets, *factors = rows->factors;
+    if (order)
+        for (size_t c = 0; c < width; c++)
+            out[c] = (float)((number_at(row, number, order[c]) - offsets[c]) * factors[c]);
+    else if (offsets)
+        for (size_t c = 0; c < width; c++) out[c] = (float)((number_at(row, number, c) - offsets[c]) * factors[c]);
+    else
+        for (size_t c = 0; c < width; c++) out[c] = (float)number_at(row, number, c);
+}
+
+/* Shuffled rows are cold and too short for the hardware to see coming. */
+static void prefetch_row(const crbm_rows *rows, size_t row, size_t width) {
+    const char *start = dense_row(rows, row);
+    for (size_t byte = 0; byte < crbm_min(width * number_bytes[rows->number], 4096); byte += 64)
+        CRBM_PREFETCH(start + byte);
+}
+
+static void read_columns(crbm_matrix columns, const crbm_layer *layer, const crbm_rows *rows, size_t first,
+                         size_t n_rows) {
+    const size_t width = layer->n_columns, ahead = 3;
+    for (size_t r = 0; r < n_rows; r++) {
+        if (rows->picks && first + r + ahead < rows->n_rows) prefetch_row(rows, first + r + ahead, width);
+        const void *row = dense_row(rows, first + r);
+        float *out = crbm_row(columns, r);
+        if (rows->number == CRBM_FLOAT64) convert(out, row, CRBM_FLOAT64, rows, width);
+        else if (rows->number == CRBM_FLOAT32 && rows->offsets) convert(out, row, CRBM_FLOAT32, rows, width);
+        else if (rows->offsets) convert(out, row, CRBM_UINT8, rows, width);
+        else if (rows->number == CRBM_UINT8) layer->kernels->copy_bytes(out, row, width);
+        else layer->kernels->copy(crbm_repeated(out), crbm_repeated(row), 1, width);
+    }
+}
+
+static bool any_real(const crbm_states *states, size_t n_rows) {
+    unsigned forms = 0;
+    for (size_t row = 0; row < n_rows; row++) forms |= states->forms[row];
+    return forms & CRBM_ROW_REAL;
+}
+
+static unsigned read_dense(const crbm_states *states, const crbm_layer *layer, const crbm_rows *rows, size_t first,
+                           size_t n_rows, crbm_matrix scratch) {
+    const crbm_matrix columns = layer->n_columns == layer->n_slots ? states->values : scratch;
+    read_columns(columns, layer, rows, first, n_rows);
+    unsigned found = layer->binary ? 0 : crbm_layer_read(layer, states->values, columns, n_rows);
+    layer->kernels->survey(states, n_rows);
+    /* Binary rows need checking only if the survey met something other than 0 and 1. */
+    if (layer->binary && any_real(states, n_rows)) found = crbm_layer_read(layer, states->values, columns, n_rows);
+    return found;
+}
+
+/* Sums the entries of a row that is not plain ones, and checks the sums, gathered in the row's list. */
+static unsigned read_sparse_values(const crbm_states *row, const crbm_layer *layer, const crbm_rows *rows, size_t start,
+                                   size_t end) {
+    float *values = row->values.data;
+    for (size_t k = start; k < end; k++) values[rows->indices[k]] = 0;
+    for (size_t k = start; k < end; k++) values[rows->indices[k]] += (float)number_at(rows->values, rows->number, k);
+    row->forms[0] |= CRBM_ROW_REAL;
+    layer->kernels->list_rows(row, 1);
+    const crbm_block listed = {.type = CRBM_BINARY, .n_columns = row->lists.counts[0]};
+    const crbm_matrix amounts = crbm_repeated(row->lists.amounts);
+    return layer->kernels->units[CRBM_BINARY]->read(amounts, amounts, 1, &listed);
+}
+
+static unsigned read_sparse(const crbm_states *row, const crbm_layer *layer, const crbm_rows *rows, size_t stored) {
+    memset(row->bits, 0, row->n_words * sizeof *row->bits);
+    row->forms[0] = CRBM_ROW_UNFILLED;
+    row->lists.counts[0] = 0;
+    const size_t start = (size_t)rows->starts[stored], end = (size_t)rows->starts[stored + 1];
+    if (start > end || end > rows->n_stored) return CRBM_BAD_INDEX;
+    uint32_t count = 0;
+    bool all_ones = true, in_range = true;
+    for (size_t k = start; k < end && (in_range = (uint32_t)rows->indices[k] < row->width); k++) {
+        uint64_t *word = &row->bits[(uint32_t)rows->indices[k] / 64],
+                 bit = (uint64_t)1 << (uint32_t)rows->indices[k] % 64;
+        count += !(*word & bit);
+        *word |= bit;
+        all_ones &= number_at(rows->values, rows->number, k) == 1;
+    }
+    row->lists.counts[0] = count;
+    if (!in_range) return CRBM_BAD_INDEX;
+    return all_ones && count == end - start ? 0 : read_sparse_values(row, layer, rows, start, end);
+}
+
+unsigned crbm_read_rows(const crbm_states *states, const crbm_layer *layer, const crbm_rows *rows, size_t first,
+                        size_t n_rows, crbm_matrix scratch) {
+    if (!rows->starts) return read_dense(states, layer, rows, first, n_rows, scratch);
+    unsigned found = 0;
+    for (size_t r = 0; r < n_rows; r++) {
+        const crbm_states row = crbm_states_from(states, r);
+        found |= read_sparse(&row, layer, rows, stored_row(rows, first + r));
+    }
+    return found;
+}

@@ -1,0 +1,32 @@
+/* Data as the caller holds it, read into states a block at a time. */
+#ifndef CRBM_ROWS_H
+#define CRBM_ROWS_H
+
+#include "layer.h"
+
+typedef enum { CRBM_UINT8, CRBM_FLOAT32, CRBM_FLOAT64 } crbm_number;
+
+typedef struct {
+    size_t n_rows;
+    const int64_t *picks; /* (n_rows): which stored rows, or NULL for the first ones */
+    crbm_number number;
+    const void *values;
+
+    /* Dense: the layer's column c is (stored row[order[c]] - offsets[c]) * factors[c]. Without `order`, it is
+       the stored row's own column c. */
+    ptrdiff_t row_bytes;
+    const uint32_t *order;
+    const double *offsets, *factors;
+
+    /* Compressed sparse rows, if `starts` is set; for binary layers only. Indices are checked, may come in any
+       order, and add up where they repeat. */
+    const int64_t *starts;
+    const int32_t *indices;
+    size_t n_stored;
+} crbm_rows;
+
+/* Reads rows [first, first + n_rows) and returns what it found in them. scratch: (n_rows, the layer's columns) */
+unsigned crbm_read_rows(const crbm_states *, const crbm_layer *, const crbm_rows *, size_t first, size_t n_rows,
+                        crbm_matrix scratch);
+
+#endif

@@ -1,0 +1,61 @@
+#include "states.h"
+
+#include <string.h>
+
+crbm_lists crbm_take_lists(crbm_arena *arena, size_t n_lists, size_t capacity) {
+    /* Listing flips writes one entry ahead at each end. */
+    crbm_lists lists = {.stride = crbm_stride(capacity + 2)};
+    lists.indices = crbm_take(arena, n_lists * lists.stride, sizeof *lists.indices);
+    lists.amounts = crbm_take(arena, n_lists * lists.stride, sizeof *lists.amounts);
+    lists.counts = crbm_take(arena, n_lists, sizeof *lists.counts);
+    return lists;
+}
+
+crbm_states crbm_take_states(crbm_arena *arena, size_t n_rows, size_t width) {
+    crbm_states states = {.width = width, .n_words = crbm_divide_up(width, 64)};
+    states.values = crbm_take_matrix(arena, n_rows, width);
+    states.bits = crbm_take(arena, n_rows * states.n_words, sizeof *states.bits);
+    states.forms = crbm_take(arena, n_rows, sizeof *states.forms);
+    states.lists = crbm_take_lists(arena, n_rows, width);
+    return states;
+}
+
+crbm_sums crbm_take_sums(crbm_arena *arena, size_t n_rows, size_t source_width, size_t target_width) {
+    crbm_sums sums = {.stride = crbm_stride(crbm_round_up(target_width, 2 * CRBM_LINE))};
+    sums.bits = crbm_take(arena, n_rows * crbm_divide_up(source_width, 64), sizeof *sums.bits);
+    sums.sums = crbm_take(arena, n_rows * sums.stride, sizeof *sums.sums);
+    sums.flips = crbm_take(arena, 2 * n_rows, sizeof *sums.flips);
+    return sums;
+}
+
+crbm_states crbm_states_from(const crbm_states *states, size_t row) {
+    crbm_states view = *states;
+    view.values = crbm_from(view.values, row, 0);
+    view.bits += row * view.n_words;
+    view.forms += row;
+    view.lists.indices += row * view.lists.stride;
+    view.lists.amounts += row * view.lists.stride;
+    view.lists.counts += row;
+    return view;
+}
+
+void crbm_fill(const crbm_states *states, size_t n_rows) {
+    for (size_t row = 0; row < n_rows; row++) {
+        if (!(states->forms[row] & CRBM_ROW_UNFILLED)) continue;
+        float *values = crbm_row(states->values, row);
+        size_t filled = 0;
+        CRBM_EACH_ACTIVE (slot, states, row) {
+            memset(values + filled, 0, (slot - filled) * sizeof *values);
+            values[slot] = crbm_active_value(states, row, slot);
+            filled = slot + 1;
+        }
+        memset(values + filled, 0, (states->width - filled) * sizeof *values);
+        states->forms[row] &= CRBM_ROW_REAL;
+    }
+}
+
+size_t crbm_count_active(const crbm_states *states, size_t n_rows) {
+    size_t total = 0;
+    for (size_t row = 0; row < n_rows; row++) total += states->lists.counts[row];
+    return total;
+}
