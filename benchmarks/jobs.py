@@ -82,7 +82,7 @@ class Result:
         """Records a contender's failure, so that the rest of the table is still had."""
         try:
             yield
-        except Exception:  # noqa: BLE001
+        except Exception:
             print(f"{contender} failed:\n{traceback.format_exc(limit=-2)}", file=sys.stderr)
             self.failed.append(contender)
 

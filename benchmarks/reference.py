@@ -76,10 +76,7 @@ def gibbs(job: Job) -> Array:
 def gradient(job: Job) -> Array:
     """The PCD gradient of all parameters, flattened, for a job of one batch; by finite differences."""
     parameters, step = float64_parameters(job), 1e-6
-    phases = [
-        np.unique(rows, axis=0, return_counts=True)
-        for rows in (job.units.encode(dense(job.rows)), gibbs(job))
-    ]
+    phases = [np.unique(rows, axis=0, return_counts=True) for rows in (job.units.encode(dense(job.rows)), gibbs(job))]
 
     def contrast() -> float:
         data, chains = (np.average(free_energies(parameters, job.units, v), weights=n) for v, n in phases)

@@ -50,9 +50,7 @@ class Table:
         print_row(["Job", "Measured", *numeric])
         print_row(["---", "---"] + ["---:"] * len(numeric))
 
-    def _show_result(
-        self, name: str, measured: str, values: dict[str, float], unit: str, failed: list[str]
-    ) -> None:
+    def _show_result(self, name: str, measured: str, values: dict[str, float], unit: str, failed: list[str]) -> None:
         self.failed |= bool(failed)
         texts = {contender: format_value(value, unit) for contender, value in values.items()}
         texts |= dict.fromkeys(failed, "**failed**")

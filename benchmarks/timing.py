@@ -55,9 +55,7 @@ def race(job: Job, contenders: Contenders) -> Result:
             times[name].append(seconds_per_call(run))
         best_peer = min((min(times[name]) for name in racing if name != "crbm"), default=math.inf)
         racing = {
-            name: run
-            for name, run in racing.items()
-            if name == "crbm" or min(times[name]) <= HOPELESS * best_peer
+            name: run for name, run in racing.items() if name == "crbm" or min(times[name]) <= HOPELESS * best_peer
         }
     result.values = {name: median(seconds) / shares for name, seconds in times.items()}
     return result

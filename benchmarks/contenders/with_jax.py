@@ -89,9 +89,7 @@ def free_energies(parameters: Parameters, visible: Array) -> Array:
 @partial(jax.jit, static_argnames=["units", "n_steps"])
 def sweeps(key: Array, parameters: Parameters, visible: Array, units: Units, n_steps: int) -> Array:
     def sweep(visible: Array, keys: Array) -> tuple[Array, None]:
-        return draw_visible(
-            keys[1], parameters, units, draw_hidden(keys[0], parameters, units, visible)
-        ), None
+        return draw_visible(keys[1], parameters, units, draw_hidden(keys[0], parameters, units, visible)), None
 
     return jax.lax.scan(sweep, visible, jax.random.split(key, (n_steps, 2)))[0] if n_steps else visible
 
@@ -130,9 +128,7 @@ def train(
             weighted, hidden, parameters = learn_hidden(keys[2], parameters, units, inputs, rates)
             weights += chains.T @ weighted[size:]
             weights = weights.at[batch.columns].add(weighted[batch.rows] * batch.values[:, None])
-            visible_bias = (
-                (visible_bias + rates[size:] @ chains).at[batch.columns].add(rates[0] * batch.values)
-            )
+            visible_bias = (visible_bias + rates[size:] @ chains).at[batch.columns].add(rates[0] * batch.values)
         else:
             stacked = jnp.concatenate([batch, chains])
             inputs = hidden_inputs(parameters, stacked)

@@ -37,9 +37,7 @@ class SparseRows:
 
     def __init__(self, rows: Array) -> None:
         self.values = torch.from_numpy(rows.data)
-        self.columns, self.offsets = (
-            torch.from_numpy(part).long() for part in (rows.indices, rows.indptr[:-1])
-        )
+        self.columns, self.offsets = (torch.from_numpy(part).long() for part in (rows.indices, rows.indptr[:-1]))
 
     def __matmul__(self, weights: Tensor) -> Tensor:
         return embedding_bag(self.columns, weights, self.offsets, mode="sum", per_sample_weights=self.values)
@@ -87,9 +85,7 @@ class Machine:
             chains = self.sweeps(self.draw_visible(draw(chain_means)), job.n_steps - 1)
             if job.is_sparse:
                 rows, columns, column_sums = batch
-                means = torch.cat(
-                    [(rows @ self.weights + self.hidden_bias).sigmoid_(), self.hidden_means(chains)]
-                )
+                means = torch.cat([(rows @ self.weights + self.hidden_bias).sigmoid_(), self.hidden_means(chains)])
                 weighted = means * rates[:, None]
                 self.add_product(chains, weighted[size:])
                 self.weights += columns @ weighted[:size]
@@ -122,9 +118,7 @@ def machines(job: Job) -> list[Machine]:
 def embed(job: Job) -> Iterator[Run]:
     machine, out = Machine(job, blas_affine), torch.empty(job.n_hidden)
     bias, weights = machine.hidden_bias, machine.weights.T
-    yield call_on_each(
-        lambda row: torch.addmv(bias, weights, row, out=out).sigmoid_(), torch.from_numpy(job.rows)
-    )
+    yield call_on_each(lambda row: torch.addmv(bias, weights, row, out=out).sigmoid_(), torch.from_numpy(job.rows))
 
 
 transform_row = embed

@@ -43,9 +43,7 @@ def moments(visible: Array) -> Array:
 
 
 def gradient_taken(job: Job, trained: Parameters) -> Array:
-    steps = [
-        np.ravel(np.asarray(after) - before) for before, after in zip(job.parameters, trained, strict=True)
-    ]
+    steps = [np.ravel(np.asarray(after) - before) for before, after in zip(job.parameters, trained, strict=True)]
     return np.concatenate(steps) / job.learning_rate
 
 

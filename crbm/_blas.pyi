@@ -1,0 +1,1 @@
+gemm: object

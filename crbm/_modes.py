@@ -1,0 +1,101 @@
+"""Looking for a model's modes, so that each can have a route of its own.
+
+One route can miss the heaviest mode in both directions, and then agrees with itself on a wrong answer.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from . import _chains
+from ._core import HIDDEN, VISIBLE
+from ._model import Model
+from ._random import draw_seed
+from ._routes import Route, Tempering, Trajectory
+from ._threads import one_blas_thread
+from ._types import Array
+
+SETTLING_SWEEPS, MEAN_FIELD_SWEEPS, REVERSE_STEPS = 20, 20, 60
+COST_PER_EXPLORER = SETTLING_SWEEPS + 6 * MEAN_FIELD_SWEEPS + REVERSE_STEPS  # in sweeps
+LEAST_SEPARATION = 0.5  # squared distance between the hidden means of two modes
+
+
+class Clues(NamedTuple):
+    """What training leaves behind for finding the modes again."""
+
+    landmarks: Array | None = None  # hidden states of chains that started from the data
+    trajectory: tuple[Model, ...] = ()
+
+
+class Atlas(NamedTuple):
+    model: Model
+    routes: list[Route]
+    modes: Array  # their hidden means
+
+    def regions(self, states: Array, n_threads: int | None) -> Array:
+        """The nearest mode to each state."""
+        if len(self.modes) < 2:
+            return np.zeros(len(states), np.intp)
+        means = _chains.respond(self.model, VISIBLE, states, None, n_threads)
+        with one_blas_thread:
+            return (np.square(self.modes).sum(axis=1) - 2 * means @ self.modes.T).argmin(axis=1)
+
+
+def _explore(model: Model, landmarks: Array | None, n: int, rng: np.random.Generator, n_threads: int | None) -> Array:
+    """Visible states that have settled from the data, from its opposite, and from noise of every density."""
+    hidden: Array
+    shape = n, model.n_slots(HIDDEN)
+    if model.is_discrete(HIDDEN):
+        hidden = (rng.random(shape) < np.linspace(-0.05, 1.05, n)[rng.permutation(n), None]).astype(np.float32)
+    else:
+        hidden = rng.normal(size=shape) * rng.uniform(0, 3, (n, 1)) + rng.normal(size=(n, 1))
+    if landmarks is not None:
+        known = rng.permutation(landmarks)[: n // 2]
+        hidden[: len(known)] = known
+    hidden[n - n // 4 :] = model.is_discrete(HIDDEN) - hidden[: n // 4]
+    return _chains.sweep(model, _chains.respond(model, HIDDEN, hidden, rng, n_threads), SETTLING_SWEEPS, rng, n_threads)
+
+
+def _mean_field(model: Model, states: Array) -> tuple[list[Route], Array, Array]:
+    """For the fixed point near each state: a route from it, its hidden means, and a lower bound on its log-mass."""
+    visible = model.expand(states)
+    for _ in range(MEAN_FIELD_SWEEPS):
+        hidden_inputs = model.inputs(HIDDEN, visible)
+        hidden = model.means(HIDDEN, hidden_inputs)
+        visible_inputs = model.inputs(VISIBLE, hidden)
+        visible = model.means(VISIBLE, visible_inputs)
+    bases = list(zip(visible_inputs, hidden_inputs, strict=True))
+    normalisers = [model.log_normaliser(VISIBLE, v) + model.log_normaliser(HIDDEN, h) for v, h in bases]
+    bounds = normalisers - ((hidden_inputs - model.bias(HIDDEN)) * hidden).sum(axis=1)
+    return [Tempering(model, *base) for base in bases], hidden, bounds
+
+
+def _choose(means: Array, rankings: list[Array], most: int) -> list[int]:
+    """Distinct modes: in turn the best by each ranking, and the farthest from those chosen."""
+    chosen: list[int] = []
+    distances = np.full(len(means), np.inf)
+    while len(chosen) < most and distances.max() > LEAST_SEPARATION:
+        ranking = [*rankings, distances][len(chosen) % (len(rankings) + 1)]
+        chosen.append(int(np.where(distances > LEAST_SEPARATION, ranking, -np.inf).argmax()))
+        distances = np.minimum(distances, np.square(means - means[chosen[-1]]).sum(axis=1))
+    return chosen
+
+
+def survey(model: Model, clues: Clues, n_explorers: int, rng: np.random.Generator, n_threads: int | None) -> Atlas:
+    """Routes from the data's means, from the visible bias, from noise, along the trajectory, and from each mode."""
+    usual = Tempering.from_means(model)
+    if n_explorers < 4:
+        return Atlas(model, [usual], np.empty((0, 0)))
+    explorers = _explore(model, clues.landmarks, n_explorers, rng, n_threads)
+    # A state that the usual route seldom reaches gives a large estimate on the way back.
+    neglect = usual.walk(explorers, REVERSE_STEPS, draw_seed(rng), n_threads).estimates
+    local, means, bounds = _mean_field(model, explorers)
+    chosen = _choose(means, [bounds, neglect, bounds], n_explorers // 8 + 1)
+    routes: list[Route] = [usual, *(local[number] for number in chosen)]
+    if n_explorers >= 64:
+        routes += [usual._replace(visible_base=base) for base in (model.bias(VISIBLE), 0 * usual.visible_base)]
+    if clues.trajectory:
+        routes.append(Trajectory((*clues.trajectory, model)))
+    return Atlas(model, routes, means[chosen])

@@ -1,0 +1,172 @@
+"""From the user's data to rows that can be trained on, and a model to start from."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _core
+from ._batches import Part
+from ._core import HIDDEN, VISIBLE
+from ._defaults import Summary
+from ._detect import detect_schema, plain_schema
+from ._identity import identity_weights
+from ._model import PRECISION_CAP, Model, blank_model
+from ._params import Params, check_sample_weight
+from ._random import Stream, derive_seed, draw_seed
+from ._schema import BINARY, Schema
+from ._source import Source, read
+from ._state import Fitted, Training
+from ._table import Table, as_table
+from ._threads import one_blas_thread
+from ._types import Array
+
+WEIGHT_SPREAD = 0.01
+
+
+class Totals(NamedTuple):
+    """For each visible slot, the weighted sum of its values and the weight of the rows that have one."""
+
+    sums: Array
+    observed: Array
+    found: int
+
+
+def _total(source: Source, weights: Array | None, tolerated: int | None = None) -> Totals:
+    """One checked pass over the rows; or, with `tolerated`, an unchecked one that stops at anything else."""
+    layout, workers = blank_model(source.schema.blocks, "binary", 1), _core.Team(1, None)
+    totals, found = np.zeros((2, layout.n_slots(VISIBLE))), 0
+    for chunk in source.chunks():
+        own = workers.add_totals(layout, source.rows(chunk), totals, None if weights is None else weights[chunk])
+        found |= own
+        if tolerated is None or own & _core.BAD_INDEX:
+            source.check(own, chunk)
+        elif own & ~tolerated:
+            break
+    weight = len(source) if weights is None else weights.sum(dtype=float)
+    source.gap_share = float(min(totals[1].sum() / weight, 1))
+    return Totals(totals[0], np.maximum(weight - totals[1], 0), found)
+
+
+def _read_new(table: Table, visible: Any, weights: Array | None, first_chunk: bool) -> tuple[Source, Totals]:
+    if table.container in ("array", "sparse") and isinstance(visible, str) and visible in ("auto", "binary"):
+        # Most arrays are probabilities, and the pass that finds their means can also show that.
+        source = Source(table, plain_schema(table))
+        totals = _total(source, weights, tolerated=_core.GAPS | _core.FRACTIONS)
+        varied = 0 < totals.sums.sum() < totals.observed.sum()
+        if not totals.found & _core.OUTSIDE and (varied or visible == "binary"):
+            source.schema.fractional[:] = totals.found & _core.FRACTIONS
+            return source, totals
+    source = Source(table, detect_schema(table, visible, weights, first_chunk)).for_many_passes()
+    return source, _total(source, weights)
+
+
+def _smoothed_means(totals: Totals, model: Model) -> Array:
+    """As if one more row had been seen, with each kind of unit at its usual value, so that nothing is impossible."""
+    unit, prior = model.slots.unit, np.zeros(len(totals.sums))
+    binary = unit == _core.BINARY
+    prior[binary] = np.clip((totals.sums[binary].sum() + 0.5) / (totals.observed[binary].sum() + 1), 0, 1)
+    categorical = unit == _core.CATEGORICAL
+    prior[categorical] = 1 / np.bincount(model.slots.column)[model.slots.column[categorical]]
+    return (totals.sums + prior) / (totals.observed + 1)
+
+
+def _new_model(schema: Schema, totals: Totals, params: Params, seed: int) -> Model:
+    model = blank_model(schema.blocks, params.hidden, params.n_components)
+    model.visible_means[:] = means = _smoothed_means(totals, model)
+    # A constant column keeps unit variance, or it could buy any likelihood by narrowing.
+    model.params(VISIBLE)[PRECISION_CAP, (schema.lows == schema.highs)[schema.slots.column]] = 1
+    noise = np.random.default_rng(seed).integers(-128, 128, model.weights.shape, np.int8)
+    spread = WEIGHT_SPREAD * min(1, (1000 / max(noise.shape)) ** 0.5)
+    np.multiply(noise + np.float32(0.5), np.float32(spread / 74), out=model.weights)  # 74 is the noise's deviation
+    if model.is_discrete(HIDDEN):  # rarely active units cost no likelihood, and make row sums cheaper
+        model.bias(HIDDEN)[:] = -np.clip(np.log(params.n_components / 25), 0, 3) * (params.hidden == "binary")
+    hidden_means = model.means(HIDDEN, model.bias(HIDDEN)[None])[0]
+    model.bias(VISIBLE)[:] = model.bias_for(means) - model.inputs(VISIBLE, hidden_means)
+    return model
+
+
+def _check_continues(fitted: Fitted, params: Params) -> None:
+    if (fitted.model.n_slots(HIDDEN), fitted.hidden) != (params.n_components, params.hidden):
+        raise ValueError(
+            f"The model has {fitted.model.n_slots(HIDDEN)} {fitted.hidden} hidden units, so training cannot go on with "
+            f"n_components={params.n_components} and hidden={params.hidden!r}. Use fit with warm_start=False."
+        )
+
+
+def _weights_for(table: Table, sample_weight: Any, n_threads: int | None) -> Array | None:
+    if sample_weight is None and table.container == "sequences":
+        return identity_weights(table.matrix, n_threads=n_threads)
+    return check_sample_weight(sample_weight, table.matrix.shape[0])
+
+
+def start(earlier: Fitted | None, X: Any, sample_weight: Any, params: Params, streaming: bool) -> tuple[Fitted, Part]:
+    """The state to train from, and the rows that have any weight. When `streaming`, X adds to the data seen so far."""
+    if earlier:
+        _check_continues(earlier, params)
+    table = read(X, earlier.schema).table if earlier else as_table(X)
+    given = _weights_for(table, sample_weight, params.n_threads)
+    rows = np.arange(table.matrix.shape[0]) if given is None else np.flatnonzero(given)
+    if not len(rows) and not (earlier and streaming):
+        raise ValueError("sample_weight is zero for every row.")
+
+    past = earlier.training if earlier and streaming else None
+    n_past, past_weight = (past.n_rows_seen, past.weight_seen) if past else (0, 0.0)
+    weight = past_weight + (len(rows) if given is None else float(given.sum()))
+    scale = (n_past + len(rows)) / (weight or 1)
+    weights = (
+        None
+        if given is None and scale == 1
+        else (scale * (np.ones(len(rows)) if given is None else given)).astype(np.float32)
+    )
+
+    if earlier:
+        source = Source(table, earlier.schema).for_many_passes()
+        totals = _total(source, weights)
+        model, schema, stream = earlier.model.copy(), source.schema, earlier.stream
+        if totals.found & _core.FRACTIONS:
+            schema = replace(schema, fractional=~schema.has_levels & (schema.kinds == BINARY))
+        model.visible_means[:] = (
+            (totals.sums + n_past * model.visible_means) / (totals.observed + n_past)
+            if n_past
+            else _smoothed_means(totals, model)
+        )
+        fitted = replace(earlier, model=model, schema=schema)
+    else:
+        source, totals = _read_new(table, params.visible, weights, streaming)
+    state = earlier and earlier.training
+    if not state:
+        seed = draw_seed(params.random_state)
+        if not earlier:
+            stream = Stream(None if params.random_state is None else derive_seed(seed))
+            fitted = Fitted(source.schema, params.hidden, _new_model(source.schema, totals, params, seed), stream)
+        model = fitted.model
+        state = Training(seed, model.means(HIDDEN, model.inputs(HIDDEN, model.visible_means[None]))[0])
+    state = replace(state, n_rows_seen=n_past + len(rows), weight_seen=weight)
+    return replace(fitted, training=state), Part(source, rows, weights)
+
+
+def _top_variance(model: Model, part: Part) -> float:
+    """In a sample the size of a few batches, whose noise limits the rate just as the data's own spread does."""
+    rows = part.thinned(min(400, max(2**22 // model.n_slots(VISIBLE), 20))).rows
+    columns = part.source.units(rows)
+    values = np.where(np.isnan(columns)[:, model.slots.column], 0, model.expand(columns) - model.visible_means)
+    direction = values[np.square(values).sum(axis=1).argmax()]
+    with one_blas_thread:
+        for _ in range(10):
+            direction = values @ (direction / (np.linalg.norm(direction) or 1)) @ values / len(rows)
+    return max(float(np.linalg.norm(direction)), 1e-3)
+
+
+def summarise(model: Model, part: Part) -> Summary:
+    weights = part.row_weights(part.rows)
+    return Summary(
+        n_rows=len(part.rows),
+        effective_rows=len(part.rows) if weights is None else float(weights.sum() ** 2 / np.square(weights).sum()),
+        n_weights=model.weights.size,
+        real_hidden=not model.is_discrete(HIDDEN),
+        sweep_cost=model.sweep_cost,
+        top_variance=lambda: _top_variance(model, part),
+    )

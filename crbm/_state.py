@@ -1,0 +1,99 @@
+"""Everything that a fitted RBM holds. The RBM has one reference to it, and swaps that to change anything."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from . import _core, _weights
+from ._model import Model
+from ._random import Stream
+from ._schema import BINARY, GAUSSIAN, SPIN, Schema
+from ._types import Array, LogPartition
+
+
+class Settings(NamedTuple):
+    method: str
+    k: int
+    batch_size: int
+    n_chains: int
+    learning_rate: float
+    l2: float
+    l1: float
+    centered: bool
+
+
+class Stage(NamedTuple):
+    """A run of updates, over which the rate falls in a line from the settings' own to `last_share` of it."""
+
+    settings: Settings
+    n_updates: int
+    last_share: float = 0.0
+    on_trial: bool = False  # trained without the validation rows, and judged on them
+    n_done: int = 0
+
+
+@dataclass
+class Training:
+    """What training needs to go on as if it had never stopped. Only a trainer's own copy is ever changed."""
+
+    seed: int
+    hidden_means: Array
+    n_updates: int = 0
+    n_rows_seen: int = 0
+    weight_seen: float = 0.0
+    n_rows_trained: int = 0  # counting each pass
+    chains: Array | None = None
+    reservoir: Array | None = None  # of trajectory tempering: draws from `checkpoint`,
+    reservoir_now: Array | None = None  # and the same after swaps with the chains
+    checkpoint: Model | None = None
+    acceptances: Array | None = None
+    rate_share: float = 1.0  # below 1 while trajectory tempering holds the rate back
+    cost_since_refresh: float = 0.0
+
+    # Of the fit in progress; `stages` is empty unless one was interrupted.
+    stages: tuple[Stage, ...] = ()
+    fingerprint: str = ""
+    first_update: int = 0
+    best: Model | None = None
+    best_score: float = 0.0
+    best_l2: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    schema: Schema
+    hidden: str
+    model: Model
+    stream: Stream
+    training: Training | None = None
+    settings: Settings | None = None
+    history: dict[str, list[float]] = field(default_factory=dict)
+    landmarks: Array | None = None
+    trajectory: tuple[Model, ...] = ()
+    cache: dict[str, LogPartition] = field(default_factory=dict, init=False)  # so `replace` starts it afresh
+
+    @cached_property
+    def published(self) -> tuple[_weights.Weights, float]:
+        return _weights.publish(self.model, self.schema, self.hidden)
+
+    @property
+    def energy_shift(self) -> float:
+        """The public energy less the core's."""
+        return 0.0 if _weights.is_as_stored(self.schema, self.hidden) else self.published[1]
+
+    @cached_property
+    def one_row(self) -> _core.OneRow:
+        schema = self.schema
+        return _core.OneRow(self.model, schema.scaling, schema.harmless, not schema.recoded, self.hidden == "spin")
+
+    @cached_property
+    def hidden_schema(self) -> Schema:
+        kind = {"binary": BINARY, "spin": SPIN}.get(self.hidden, GAUSSIAN)
+        return Schema.uniform(kind, self.model.n_slots(_core.HIDDEN))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from ._storage import from_arrays, to_arrays
+
+        return from_arrays, (to_arrays(self),)

@@ -1,0 +1,136 @@
+"""A private copy of a model, and the updates that change it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from . import _chains, _reservoir
+from ._annealing import Runner
+from ._batches import Batches
+from ._core import HIDDEN, VISIBLE
+from ._defaults import N_BETAS, update_cost
+from ._modes import Clues
+from ._routes import Tempering
+from ._schema import SPIN
+from ._state import Fitted, Settings, Training
+from ._threads import team
+from ._types import Array
+
+FIRST_CHECKPOINT = 128  # updates; later ones come at each doubling
+MOST_TRAJECTORY_BYTES = 8 * 2**20
+FOR_CHAINS, FOR_RESERVOIR, FOR_MONITOR, FOR_SHUFFLE, FOR_SPLIT, FOR_BALANCE = range(6)  # uses of the seed
+
+
+def _copy(state: Training) -> Training:
+    arrays: dict[str, Any] = {
+        name: value.copy() for name, value in vars(state).items() if isinstance(value, np.ndarray)
+    }
+    return replace(state, **arrays)
+
+
+class Trainer:
+    def __init__(self, fitted: Fitted, n_threads: int | None) -> None:
+        self.n_threads = n_threads
+        self.restore(fitted)
+
+    def restore(self, fitted: Fitted) -> None:
+        assert fitted.training is not None
+        self._start = fitted
+        self.model, self.state = fitted.model.copy(), _copy(fitted.training)
+        self.settings, self.landmarks, self.trajectory = fitted.settings, fitted.landmarks, fitted.trajectory
+        self.history = {name: list(values) for name, values in fitted.history.items()}
+
+    def snapshot(self) -> Fitted:
+        return replace(
+            self._start,
+            model=self.model.copy(),
+            training=_copy(self.state),
+            settings=self.settings,
+            history={name: list(values) for name, values in self.history.items()},
+            landmarks=self.landmarks,
+            trajectory=self.trajectory,
+        )
+
+    @property
+    def clues(self) -> Clues:
+        return Clues(self.landmarks, self.trajectory)
+
+    def runner(self, purpose: int) -> Runner:
+        """Its numbers depend on the update count, not on what was drawn before, so resuming repeats them."""
+        return Runner(np.random.default_rng([self.state.seed, self.state.n_updates, purpose]), self.n_threads)
+
+    def adopt(self, settings: Settings, batches: Batches) -> None:
+        """Make the chains, and whatever else the method needs, suit these settings."""
+        state, model, self.settings = self.state, self.model, settings
+        n_rows = {"cd": 0, "pt": N_BETAS}.get(settings.method, 1) * settings.n_chains
+        if not n_rows:
+            state.chains = None
+        elif state.chains is None:
+            rng = self.runner(FOR_CHAINS).rng
+            rows = batches.part.source.rows(rng.choice(batches.part.rows, n_rows))
+            state.chains = _chains.respond(model, VISIBLE, rows, rng, self.n_threads)
+        elif len(state.chains) != n_rows:
+            state.chains = np.resize(state.chains, (n_rows, model.n_slots(HIDDEN)))
+        if settings.method != "ptt":
+            state.checkpoint = state.reservoir = state.reservoir_now = state.acceptances = None
+            state.rate_share = 1.0
+        elif state.acceptances is None or len(state.acceptances) != settings.n_chains:
+            _reservoir.fill(state, model, settings.n_chains, self.clues, self.runner(FOR_RESERVOIR))
+        # The penalty is on the public weights, which for spins are half of the core's, for each layer of them.
+        schema, hidden = self._start.schema, self._start.hidden
+        halvings = (schema.kinds[schema.slots.column] == SPIN).astype(int) + (hidden == "spin")
+        self._decays = (settings.l2 / 4.0**halvings).astype(np.float32)
+
+    def advance(self, batches: Batches, first_batch: int, rates: Array, full_batch: int | None = None) -> None:
+        """One update for each rate, or fewer if something falls due. Batches below `full_batch` take shorter steps."""
+        state, model, settings = self.state, self.model, self.settings
+        assert settings is not None
+        next_checkpoint = max(FIRST_CHECKPOINT, 1 << state.n_updates.bit_length())
+        most = min(len(rates), next_checkpoint - state.n_updates)
+        tempering, reservoir = None, None
+        if settings.method == "pt":
+            _, visible_base, hidden_base = Tempering.from_means(model)
+            tempering = (visible_base, hidden_base), (1 - np.linspace(0, 1, N_BETAS, dtype=np.float32) ** 1.5)
+        elif settings.method == "ptt":
+            reservoir = _reservoir.for_core(state)
+            most = min(most, _reservoir.UPDATES_PER_LOOK - state.n_updates % _reservoir.UPDATES_PER_LOOK)
+
+        rows, weights, bounds = batches.take(first_batch, most)
+        steps = state.rate_share * rates[: len(bounds) - 1] * (np.diff(bounds) / full_batch if full_batch else 1)
+        before, cost = state.n_updates, update_cost(settings, model.sweep_cost)
+        try:
+            # Threads meet several times in each update, so a small one is quicker alone.
+            with team(self.n_threads, min(len(steps), 12) * cost) as workers:
+                workers.train(
+                    model,
+                    state,
+                    settings,
+                    (rows, weights, bounds, steps.astype(np.float32)),
+                    self._decays,
+                    tempering,
+                    reservoir,
+                )
+        finally:
+            state.n_rows_trained += int(bounds[state.n_updates - before])
+
+        if reservoir:
+            state.cost_since_refresh += len(steps) * cost
+            if state.n_updates % _reservoir.UPDATES_PER_LOOK == 0:
+                _reservoir.look(state, model, self.clues, self.runner(FOR_RESERVOIR))
+        if state.n_updates == next_checkpoint:
+            self._extend_trajectory()
+
+    def _extend_trajectory(self) -> None:
+        """When full, drops the checkpoint whose neighbours lie closest together."""
+        most = MOST_TRAJECTORY_BYTES // sum(array.nbytes for array in self.model.arrays().values())
+        if not most:
+            return
+        kept = [*self.trajectory, self.model.copy()]
+        if len(kept) > most:
+            weights: list[Any] = [0, *(model.weights for model in kept)]
+            spans = [np.square(late - early).sum() for early, late in zip(weights, weights[2:], strict=False)]
+            del kept[int(np.argmin(spans))]
+        self.trajectory = tuple(kept)
