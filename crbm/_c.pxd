@@ -101,6 +101,7 @@ cdef extern from "job.h" nogil:
     crbm_chains crbm_take_chains(crbm_arena *, const crbm_model *, const crbm_blas *, size_t)
     void crbm_chains_reset(crbm_chains *, size_t, crbm_stream)
     unsigned crbm_chains_read(crbm_chains *, crbm_side, const crbm_rows *, size_t)
+    unsigned crbm_chains_peek(crbm_chains *, const crbm_rows *, size_t)
     void crbm_respond_block(crbm_chains *, crbm_matrix, crbm_side, unsigned, crbm_response)
 
     crbm_outcome crbm_respond(crbm_job *, crbm_matrix, crbm_side, const crbm_rows *, const crbm_stream *)
@@ -124,8 +125,8 @@ cdef extern from "train.h" nogil:
         crbm_method method
         size_t k, n_chains
         flag centred
-        const float *decays
-        float l1
+        const float *scales
+        float l2, l1
         uint64_t seed, n_updates
         float *hidden_means
         float *chains

@@ -83,7 +83,7 @@ class Team:
         state: Any,
         settings: Any,
         batches: tuple[Rows, Array | None, Array, Array],
-        decays: Array,
+        scales: Array,
         tempering: tuple[tuple[Array, Array], Array] | None = None,
         reservoir: Any = None,
     ) -> None: ...

@@ -54,7 +54,7 @@ cdef class OneRow:
         ):
             return None
         self.row.number, self.row.values = <crbm_number>number, cnp.PyArray_DATA(row)
-        if crbm_chains_read(&self.chains, CRBM_VISIBLE, &self.row, 0) & self.needs_care:
+        if crbm_chains_peek(&self.chains, &self.row, 0) & self.needs_care:
             return None
         cdef float *features = <float *>cnp.PyArray_DATA(out)
         cdef Py_ssize_t j

@@ -177,12 +177,13 @@ cdef class Team:
             outcome = crbm_run_walk(job, &walk)
         return self.finish(outcome)
 
-    def train(self, Model model not None, state, settings, batches, decays not None, tempering=None, reservoir=None):
+    def train(self, Model model not None, state, settings, batches, scales not None, tempering=None, reservoir=None):
         cdef size_t n_visible = model.n_slots(CRBM_VISIBLE), n_hidden = model.n_slots(CRBM_HIDDEN)
         cdef crbm_training t
         memset(&t, 0, sizeof(t))
         t.method, t.k, t.n_chains = METHODS[settings.method], settings.k, settings.n_chains
-        t.centred, t.l1, t.decays = settings.centered, settings.l1, floats(decays, n_visible)
+        t.centred, t.l2, t.l1 = settings.centered, settings.l2, settings.l1 / n_visible
+        t.scales = floats(scales, n_visible)
         t.seed, t.n_updates, t.n_betas = state.seed, state.n_updates, 1
         t.hidden_means = floats(state.hidden_means, n_hidden)
         if t.method == CRBM_PT:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 import zlib
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,10 @@ from ._state import Fitted, Stage
 from ._trainer import FOR_SHUFFLE, FOR_SPLIT, Trainer
 
 Keep = Callable[[Fitted], None]
+
+# While set, `fit` passes it a state that can be resumed from, about every CHECKPOINT_SECONDS.
+checkpoints: ContextVar[Keep | None] = ContextVar("checkpoints", default=None)
+CHECKPOINT_SECONDS = 10.0
 
 SEGMENT_COST = 0.25  # nominal seconds between returns to Python
 COST_PER_RECORD, MOST_RECORDS = (
@@ -45,6 +50,7 @@ class _Fit:
         self.trainer, self.part, self.params, self.deadline = trainer, part, params, deadline
         self.progress = Progress(params.verbose)
         self.n_back_offs = 0
+        self.saved_at = time.monotonic()
         self.spent = 0.0  # nominal seconds
 
     def cost(self, stage: Stage, n_updates: int | None = None) -> float:
@@ -88,6 +94,9 @@ class _Fit:
                 if due < stage.n_updates:
                     self.safe = trainer.snapshot()
             self.keep_time()
+            if (save := checkpoints.get()) and time.monotonic() > self.saved_at + CHECKPOINT_SECONDS:
+                save(trainer.snapshot())
+                self.saved_at = time.monotonic()
         state.stages = state.stages[1:]
         if stage.on_trial:
             self.judge(stage, score)

@@ -9,9 +9,10 @@ import numpy as np
 from . import _chains, _exact, _sampling
 from ._annealing import Runner
 from ._core import RESERVOIR_ROWS
+from ._defaults import update_cost
 from ._model import Model
 from ._modes import Clues
-from ._state import Training
+from ._state import Settings, Training
 from ._types import Array
 
 UPDATES_PER_LOOK = 10
@@ -45,32 +46,35 @@ def fill(state: Training, model: Model, n_chains: int, clues: Clues, runner: Run
     """A checkpoint with fresh draws."""
     checkpoint = model.copy()
     _install(state, checkpoint, _sampling.sample(checkpoint, clues, n_chains * RESERVOIR_ROWS, runner, FRESH_COST))
-    state.cost_since_refresh = 0.0
+    state.refreshed_at = state.n_updates
 
 
 def _carry(state: Training, model: Model, runner: Runner) -> None:
-    """A checkpoint whose draws are the last one's, reweighted. That is cheap, but errors in the modes' shares add up."""
+    """A checkpoint with the last one's draws, reweighted. That is cheap, but errors in the modes' shares add up."""
     assert state.checkpoint is not None and state.reservoir is not None
     checkpoint, draws, n_threads = model.copy(), state.reservoir, runner.n_threads
     gains = _chains.log_weights(checkpoint, draws, n_threads) - _chains.log_weights(state.checkpoint, draws, n_threads)
     draws = draws[_chains.resample(gains, len(draws), runner.rng)]
     _install(state, checkpoint, _chains.sweep(checkpoint, draws, CARRYING_SWEEPS, runner.rng, n_threads))
-    state.cost_since_refresh += len(draws) * CARRYING_SWEEPS * model.sweep_cost
 
 
-def look(state: Training, model: Model, clues: Clues, runner: Runner) -> None:
-    """After UPDATES_PER_LOOK updates: go on, take a new checkpoint, or go back to the last at half the rate."""
+def look(state: Training, model: Model, settings: Settings, clues: Clues, runner: Runner) -> None:
+    """After every UPDATES_PER_LOOK updates: go on, take a new checkpoint, or go back to the last at half the rate."""
     checkpoint, _, acceptances = for_core(state)
+    if state.n_updates % UPDATES_PER_LOOK or not acceptances.any():
+        return
     acceptance = acceptances.mean() / UPDATES_PER_LOOK
-    acceptances[:] = 0
     if acceptance < RETREAT_BELOW and state.rate_share > LEAST_RATE_SHARE:
         assert state.reservoir is not None
         model.assign(checkpoint.arrays())
         _install(state, checkpoint, state.reservoir)
         state.rate_share /= 2
     elif acceptance < RENEW_BELOW or state.n_updates % (MOST_LOOKS * UPDATES_PER_LOOK) == 0:
-        state.rate_share = min(2 * state.rate_share, 1)
-        if state.cost_since_refresh > min(_exact.cost(model), FRESH_COST):
+        cost_since_refresh = (state.n_updates - state.refreshed_at) * update_cost(settings, model.sweep_cost)
+        if 2 * cost_since_refresh > min(_exact.cost(model), FRESH_COST):
             fill(state, model, len(acceptances), clues, runner)
         else:
             _carry(state, model, runner)
+        state.rate_share = min(2 * state.rate_share, 1)
+    else:
+        acceptances[:] = 0

@@ -44,13 +44,14 @@ class Training:
     n_rows_seen: int = 0
     weight_seen: float = 0.0
     n_rows_trained: int = 0  # counting each pass
+    next_checkpoint: int = 256  # of the trajectory, which takes one at each doubling of the updates
     chains: Array | None = None
     reservoir: Array | None = None  # of trajectory tempering: draws from `checkpoint`,
     reservoir_now: Array | None = None  # and the same after swaps with the chains
     checkpoint: Model | None = None
     acceptances: Array | None = None
     rate_share: float = 1.0  # below 1 while trajectory tempering holds the rate back
-    cost_since_refresh: float = 0.0
+    refreshed_at: int = 0  # the update at which the reservoir was last drawn afresh
 
     # Of the fit in progress; `stages` is empty unless one was interrupted.
     stages: tuple[Stage, ...] = ()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -80,9 +80,15 @@ def team(n_threads: int | None, cost: float) -> Iterator[_core.Team]:
     n_workers = 1 if cost < 2 * COST_PER_THREAD else min(count_threads(n_threads), int(cost / COST_PER_THREAD))
     with one_blas_thread as gemm:
         workers = _core.Team(n_workers, gemm)
+        helpers = []
         try:
-            for number in range(1, n_workers):
-                threading.Thread(target=workers.serve, args=(number,), name="crbm", daemon=True).start()
+            with suppress(RuntimeError):  # the system has no more threads to give, and the job needs none
+                for number in range(1, n_workers):
+                    helper = threading.Thread(target=workers.serve, args=(number,), name="crbm", daemon=True)
+                    helper.start()
+                    helpers.append(helper)
             yield workers
         finally:
             workers.close()
+            for helper in helpers:
+                helper.join()

@@ -10,7 +10,7 @@ import numpy as np
 from . import _chains, _reservoir
 from ._annealing import Runner
 from ._batches import Batches
-from ._core import HIDDEN, VISIBLE
+from ._core import GAUSSIAN, HIDDEN, VISIBLE
 from ._defaults import N_BETAS, update_cost
 from ._modes import Clues
 from ._routes import Tempering
@@ -19,7 +19,6 @@ from ._state import Fitted, Settings, Training
 from ._threads import team
 from ._types import Array
 
-FIRST_CHECKPOINT = 128  # updates; later ones come at each doubling
 MOST_TRAJECTORY_BYTES = 8 * 2**20
 FOR_CHAINS, FOR_RESERVOIR, FOR_MONITOR, FOR_SHUFFLE, FOR_SPLIT, FOR_BALANCE = range(6)  # uses of the seed
 
@@ -79,22 +78,25 @@ class Trainer:
             state.rate_share = 1.0
         elif state.acceptances is None or len(state.acceptances) != settings.n_chains:
             _reservoir.fill(state, model, settings.n_chains, self.clues, self.runner(FOR_RESERVOIR))
-        # The penalty is on the public weights, which for spins are half of the core's, for each layer of them.
+        _, visible_base, hidden_base = Tempering.from_means(model)
+        visible_base[model.slots.unit == GAUSSIAN] = 0  # which holds whatever the precision becomes
+        self._tempering = (visible_base, hidden_base), 1 - np.linspace(0, 1, N_BETAS, dtype=np.float32) ** 1.5
+        # Penalties are on the public weights, which for spins are half of the core's, for each layer of them.
         schema, hidden = self._start.schema, self._start.hidden
         halvings = (schema.kinds[schema.slots.column] == SPIN).astype(int) + (hidden == "spin")
-        self._decays = (settings.l2 / 4.0**halvings).astype(np.float32)
+        self._scales = (0.5**halvings).astype(np.float32)
 
     def advance(self, batches: Batches, first_batch: int, rates: Array, full_batch: int | None = None) -> None:
         """One update for each rate, or fewer if something falls due. Batches below `full_batch` take shorter steps."""
         state, model, settings = self.state, self.model, self.settings
         assert settings is not None
-        next_checkpoint = max(FIRST_CHECKPOINT, 1 << state.n_updates.bit_length())
-        most = min(len(rates), next_checkpoint - state.n_updates)
-        tempering, reservoir = None, None
-        if settings.method == "pt":
-            _, visible_base, hidden_base = Tempering.from_means(model)
-            tempering = (visible_base, hidden_base), (1 - np.linspace(0, 1, N_BETAS, dtype=np.float32) ** 1.5)
-        elif settings.method == "ptt":
+        # What is due comes first, so that it is not lost if the last call was interrupted.
+        if state.n_updates >= state.next_checkpoint:
+            self._extend_trajectory()
+            state.next_checkpoint = 2 * state.n_updates
+        most, reservoir = min(len(rates), state.next_checkpoint - state.n_updates), None
+        if settings.method == "ptt":
+            _reservoir.look(state, model, settings, self.clues, self.runner(FOR_RESERVOIR))
             reservoir = _reservoir.for_core(state)
             most = min(most, _reservoir.UPDATES_PER_LOOK - state.n_updates % _reservoir.UPDATES_PER_LOOK)
 
@@ -109,19 +111,12 @@ class Trainer:
                     state,
                     settings,
                     (rows, weights, bounds, steps.astype(np.float32)),
-                    self._decays,
-                    tempering,
+                    self._scales,
+                    self._tempering,
                     reservoir,
                 )
         finally:
             state.n_rows_trained += int(bounds[state.n_updates - before])
-
-        if reservoir:
-            state.cost_since_refresh += len(steps) * cost
-            if state.n_updates % _reservoir.UPDATES_PER_LOOK == 0:
-                _reservoir.look(state, model, self.clues, self.runner(FOR_RESERVOIR))
-        if state.n_updates == next_checkpoint:
-            self._extend_trajectory()
 
     def _extend_trajectory(self) -> None:
         """When full, drops the checkpoint whose neighbours lie closest together."""

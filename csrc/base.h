@@ -88,6 +88,8 @@ CRBM_INLINE crbm_matrix crbm_take_matrix(crbm_arena *arena, size_t n_rows, size_
 
 /* Gives a measured arena its memory and rewinds it. Returns the pointer to pass to `free`, or NULL. */
 void *crbm_arena_allocate(crbm_arena *arena, bool zeroed);
+/* The same, zeroed, for memory of which every byte will be read over and over. */
+void *crbm_arena_allocate_hot(crbm_arena *);
 
 /* A random number is a function of these and of its unit's slot, never of who computes it or in what order. */
 typedef struct {

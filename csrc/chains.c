@@ -15,7 +15,13 @@ crbm_chains crbm_take_chains(crbm_arena *arena, const crbm_model *model, const c
     return chains;
 }
 
+static void stop_peeking(crbm_chains *chains) {
+    if (chains->set_aside.data) chains->states[CRBM_VISIBLE].values = chains->set_aside;
+    chains->set_aside.data = NULL;
+}
+
 void crbm_chains_reset(crbm_chains *chains, size_t n_rows, crbm_stream stream) {
+    stop_peeking(chains);
     chains->n_rows = n_rows;
     chains->stream = stream;
     chains->sums[CRBM_VISIBLE].valid = chains->sums[CRBM_HIDDEN].valid = chains->holding = false;
@@ -23,10 +29,25 @@ void crbm_chains_reset(crbm_chains *chains, size_t n_rows, crbm_stream stream) {
 }
 
 unsigned crbm_chains_read(crbm_chains *chains, crbm_side side, const crbm_rows *rows, size_t first) {
+    if (side == CRBM_VISIBLE) stop_peeking(chains);
     unsigned found = crbm_read_rows(&chains->states[side], &chains->model->layers[side], rows, first, chains->n_rows,
                                     chains->inputs[side]);
     chains->found |= found;
     return found;
+}
+
+unsigned crbm_chains_peek(crbm_chains *chains, const crbm_rows *rows, size_t first) {
+    const crbm_layer *layer = &chains->model->layers[CRBM_VISIBLE];
+    const crbm_matrix plain = crbm_plain_rows(rows, layer, first);
+    if (plain.data) {
+        crbm_states *visible = &chains->states[CRBM_VISIBLE];
+        if (!chains->set_aside.data) chains->set_aside = visible->values;
+        visible->values = plain;
+        const unsigned found = crbm_check_binary(visible, layer, chains->n_rows, chains->set_aside.data);
+        chains->found |= found;
+        if (!(found & CRBM_GAPS)) return found;
+    }
+    return crbm_chains_read(chains, CRBM_VISIBLE, rows, first);
 }
 
 static void restore_held(crbm_chains *chains) {

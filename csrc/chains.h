@@ -14,6 +14,7 @@ typedef struct {
     crbm_states states[2];
     crbm_sums sums[2];     /* of that side's states */
     crbm_matrix inputs[2]; /* two views of one scratch buffer */
+    crbm_matrix set_aside; /* the visible states' own values, while they look at the caller's */
     crbm_stream stream;
     unsigned found; /* by every read so far */
 
@@ -35,6 +36,10 @@ crbm_chains crbm_take_chains(crbm_arena *, const crbm_model *, const crbm_blas *
 void crbm_chains_reset(crbm_chains *, size_t n_rows, crbm_stream);
 
 unsigned crbm_chains_read(crbm_chains *, crbm_side, const crbm_rows *, size_t first);
+
+/* Reads visible rows whose states will only be looked at, so that plain float32 need not be copied.
+   Rows with gaps are always copied. */
+unsigned crbm_chains_peek(crbm_chains *, const crbm_rows *, size_t first);
 
 typedef enum { CRBM_MEAN, CRBM_DRAW } crbm_response;
 

@@ -117,8 +117,8 @@ static void pseudo_log_likelihood(const void *context, const crbm_part *part) {
 }
 
 crbm_outcome crbm_column_log_weights(crbm_job *job, double *out, const crbm_rows *rows, uint32_t column) {
-    return crbm_run_blocks(job, column_log_weights, &(request){rows, out, column}, rows->n_rows, CRBM_MOST_ROWS,
-                           (crbm_stream){0});
+    return crbm_run_blocks(job, column_log_weights, &(request){rows, out, column}, rows->n_rows,
+                           crbm_most_rows(job->model), (crbm_stream){0});
 }
 
 crbm_outcome crbm_pseudo_log_likelihood(crbm_job *job, double *out, const crbm_rows *rows) {

@@ -29,17 +29,17 @@ void crbm_fill_gaps(crbm_chains *chains, crbm_response response) {
 void crbm_respond_block(crbm_chains *chains, crbm_matrix out, crbm_side side, unsigned found, crbm_response response) {
     const crbm_layer *target = &chains->model->layers[crbm_other(side)];
     const crbm_matrix inputs = chains->inputs[crbm_other(side)];
-    const bool direct = target->n_columns == target->n_slots;
     if (side == CRBM_VISIBLE && found & CRBM_GAPS) crbm_fill_gaps(chains, response);
     crbm_product(inputs, chains->model, side, &chains->states[side], chains->n_rows, NULL, chains->blas, NULL);
-    crbm_layer_respond(target, direct ? out : inputs, inputs, chains->n_rows,
+    crbm_layer_respond(target, target->coded ? inputs : out, inputs, chains->n_rows,
                        response == CRBM_DRAW ? &chains->stream : NULL);
-    if (!direct) crbm_layer_write(target, out, inputs, chains->n_rows);
+    if (target->coded) crbm_layer_write(target, out, inputs, chains->n_rows);
 }
 
 static void respond(const void *context, const crbm_part *part) {
     const request *r = context;
-    unsigned found = crbm_chains_read(part->chains, r->side, r->rows, part->first);
+    unsigned found = r->side == CRBM_VISIBLE ? crbm_chains_peek(part->chains, r->rows, part->first)
+                                             : crbm_chains_read(part->chains, CRBM_HIDDEN, r->rows, part->first);
     crbm_respond_block(part->chains, crbm_from(r->out, part->first, 0), r->side, r->packed ? found : 0, r->response);
 }
 
@@ -61,7 +61,7 @@ static void log_weights(const void *context, const crbm_part *part) {
     const size_t n_rows = chains->n_rows;
     double *totals = r->totals + part->first;
     for (size_t row = 0; row < n_rows; row++) totals[row] = 0;
-    crbm_chains_read(chains, CRBM_VISIBLE, r->rows, part->first);
+    crbm_chains_peek(chains, r->rows, part->first);
     if (!r->hidden) {
         crbm_add_log_weights(chains, totals, model, visible);
         return;
@@ -80,7 +80,7 @@ static void log_weights(const void *context, const crbm_part *part) {
 static void add_totals(const void *context, const crbm_part *part) {
     const request *r = context;
     const crbm_states *visible = &part->chains->states[CRBM_VISIBLE];
-    crbm_chains_read(part->chains, CRBM_VISIBLE, r->rows, part->first);
+    crbm_chains_peek(part->chains, r->rows, part->first);
     for (size_t row = 0; row < part->chains->n_rows; row++) {
         const double weight = r->weights ? r->weights[part->first + row] : 1;
         CRBM_EACH_ACTIVE (slot, visible, row) {
@@ -95,7 +95,8 @@ static crbm_outcome run(crbm_job *job, void (*block)(const void *, const crbm_pa
                         const crbm_stream *stream) {
     r.packed = job->packed;
     r.response = stream ? CRBM_DRAW : CRBM_MEAN;
-    return crbm_run_blocks(job, block, &r, r.rows->n_rows, CRBM_MOST_ROWS, stream ? *stream : (crbm_stream){0});
+    return crbm_run_blocks(job, block, &r, r.rows->n_rows, crbm_most_rows(job->model),
+                           stream ? *stream : (crbm_stream){0});
 }
 
 crbm_outcome crbm_respond(crbm_job *job, crbm_matrix out, crbm_side side, const crbm_rows *rows,

@@ -21,7 +21,11 @@ typedef struct {
     size_t worker;
 } crbm_part;
 
-enum { CRBM_MOST_ROWS = 128 }; /* in a block that is read once */
+/* In a block that is read once: enough to pay for sgemm's repacking of the weights, within bounded memory. */
+CRBM_INLINE size_t crbm_most_rows(const crbm_model *model) {
+    const size_t width = model->layers[CRBM_VISIBLE].n_slots + model->layers[CRBM_HIDDEN].n_slots;
+    return crbm_max(crbm_min(512, ((size_t)1 << 22) / width), 16);
+}
 
 /* Row r's random numbers are those of chain stream.chain + r. */
 crbm_outcome crbm_run_blocks(crbm_job *, void (*run)(const void *context, const crbm_part *), const void *context,

@@ -13,11 +13,11 @@ typedef struct {
 
 enum { CRBM_STRIP = 2 * CRBM_LINE }; /* weight rows are updated and repacked this many at a time */
 
-/* One step on rows of the weights: w += rate * (gradient - visible_mean * hidden_sums) - decay * w, then
-   shrunk toward 0 by `thresholds`. Centring makes the biases pay for the change; the shifts collect how much. */
+/* One step on rows of the weights: w += rate * (gradient - visible_mean * hidden_sums - l2 * scale^2 * w), then
+   shrunk toward 0 by scale * thresholds. Centring makes the biases pay for the change; the shifts collect how much. */
 typedef struct {
-    float rate;
-    const float *visible_means, *decays;                  /* (rows) */
+    float rate, l2;
+    const float *visible_means, *scales;                  /* (rows) */
     const float *hidden_sums, *hidden_means, *thresholds; /* (width); thresholds may be NULL */
     float *visible_shifts;                                /* (rows)  = change . hidden_means */
     float *hidden_shifts;                                 /* (width) += visible_means . change */
@@ -40,12 +40,12 @@ typedef struct {
     /* rows[r] = weights[r] * (rows[r] - means), and sums += every row */
     void (*centre)(crbm_matrix rows, float *sums, const float *means, const float *weights, size_t n_rows,
                    size_t width);
-    void (*add_magnitudes)(float *sums, crbm_matrix rows, size_t n_rows, size_t width);
+    void (*add_magnitudes)(float *sums, crbm_matrix rows, const float *scales, size_t n_rows, size_t width);
     float (*largest_magnitude)(crbm_matrix rows, size_t n_rows, size_t width);
 
     /* kernels/lists.h */
-    void (*survey)(const crbm_states *, size_t n_rows); /* values -> bits, counts, forms */
-    void (*list_rows)(const crbm_states *, size_t n_rows);
+    void (*survey)(const crbm_states *, size_t n_rows);                       /* values -> bits, counts, forms */
+    void (*list_rows)(const crbm_states *, size_t n_rows, bool with_amounts); /* real rows always get theirs */
     void (*list_flips)(const crbm_states *, const crbm_sums *, size_t n_rows);
     /* For each of the CRBM_STRIP slots from `first_slot`, the rows in which it is not zero. */
     void (*list_columns)(const crbm_lists *, const crbm_states *, size_t n_rows, size_t first_slot);

@@ -8,6 +8,7 @@ typedef struct {
     const crbm_kernels *kernels;
     uint32_t n_blocks, n_columns, n_slots;
     bool discrete, binary; /* true of every block */
+    bool coded;            /* some block is categorical, so columns and slots differ */
     crbm_block *blocks;
     float *bias;        /* (n_slots) */
     crbm_matrix params; /* (CRBM_MAX_PARAMS, n_slots) */

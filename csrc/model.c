@@ -15,6 +15,7 @@ static void lay_out_layer(crbm_layer *layer, crbm_arena *arena, const crbm_kerne
         layer->n_columns += shape.n_columns;
         layer->n_slots += shape.n_columns * shape.n_labels;
         layer->discrete &= kernels->units[shape.type]->discrete;
+        layer->coded |= shape.type == CRBM_CATEGORICAL;
         layer->binary &= shape.type == CRBM_BINARY;
     }
     layer->bias = crbm_take(arena, layer->n_slots, sizeof(float));
@@ -44,7 +45,7 @@ crbm_model *crbm_model_new(const crbm_kernels *kernels, const crbm_block_shape *
             *home = model;
             return home;
         }
-        if (!(memory = crbm_arena_allocate(&arena, true))) return NULL;
+        if (!(memory = crbm_arena_allocate_hot(&arena))) return NULL;
     }
 }
 
@@ -79,7 +80,7 @@ crbm_outcome crbm_model_pack(crbm_model *model, unsigned packs) {
     crbm_arena arena = {0};
     free(model->pack_memory);
     lay_out_packs(model, &arena, packs);
-    if (!(model->pack_memory = crbm_arena_allocate(&arena, false))) return CRBM_OUT_OF_MEMORY;
+    if (!(model->pack_memory = crbm_arena_allocate_hot(&arena))) return CRBM_OUT_OF_MEMORY;
     lay_out_packs(model, &arena, packs);
     const size_t n_visible = model->layers[CRBM_VISIBLE].n_slots, n_hidden = model->layers[CRBM_HIDDEN].n_slots;
     model->unit = unit_for(model->kernels->largest_magnitude(model->weights[CRBM_VISIBLE], n_visible, n_hidden));

@@ -43,11 +43,13 @@ static void read_data(block *b) {
     crbm_sweep(chains, GAP_SWEEPS, CRBM_DRAW);
 }
 
+static bool abandoned(const block *b) { return b->trainer->slow && crbm_team_stopped(b->trainer->team, b->number); }
+
 /* From hidden states to visible ones, through k sweeps less the last hidden draw. */
 static void advance(block *b) {
     crbm_half_step(&b->chains, CRBM_VISIBLE, CRBM_DRAW);
     b->chains.stream.sweep++;
-    for (size_t sweep = 1; sweep < b->trainer->training->k && !crbm_team_stopped(b->trainer->team, b->number); sweep++)
+    for (size_t sweep = 1; sweep < b->trainer->training->k && !abandoned(b); sweep++)
         crbm_sweep(&b->chains, 1, CRBM_DRAW);
 }
 
@@ -109,7 +111,7 @@ static void swap_with_reservoir(block *b) {
     crbm_add_log_weights(chains, swapped, training->checkpoint, own);
     draw_uniforms(b, CRBM_FOR_SWAP, 0);
     for (size_t row = 0; row < chains->n_rows; row++) {
-        const float acceptance = (float)exp(fmin(swapped[row] - kept[row], 0));
+        const float acceptance = (float)exp(fmax(fmin(swapped[row] - kept[row], 0), -60));
         training->acceptances[b->first + row] += acceptance;
         if (b->worker->uniforms[row] <= acceptance)
             swap_rows(crbm_row(own->values, row), crbm_row(reservoir, b->worker->partners[row]), own->width);
@@ -137,6 +139,7 @@ static void sample_block(void *context, size_t task, size_t worker) {
     const size_t most = crbm_most_chains(t->model, t->blas);
     const size_t chain_rows = crbm_block_rows(t->n_negative, most), data_rows = crbm_block_rows(t->n_positive, most);
     block b = {t, &t->workers[worker], worker, task * chain_rows, t->workers[worker].chains};
+    if (abandoned(&b)) return;
     if (b.first < t->n_negative) {
         b.chains.n_rows = crbm_min(chain_rows, t->n_negative - b.first);
         run_chains(&b);

@@ -18,10 +18,7 @@ crbm_path crbm_choose_path(const crbm_blas *blas, const crbm_kernels *kernels, s
    softmax probability moves by at most half the largest change in its inputs. */
 static bool rounding_is_harmless(const crbm_model *model, crbm_side side, const crbm_states *states, size_t n_rows) {
     size_t most_active = 0;
-    for (size_t row = 0; row < n_rows; row++) {
-        if (states->forms[row] & CRBM_ROW_REAL) return false;
-        most_active = crbm_max(most_active, states->lists.counts[row]);
-    }
+    for (size_t row = 0; row < n_rows; row++) most_active = crbm_max(most_active, states->lists.counts[row]);
     const float slope = model->layers[crbm_other(side)].binary ? 0.25f : 0.5f;
     return most_active <= UINT16_MAX && (float)most_active * model->unit / 2 * slope <= 5e-3f;
 }
@@ -34,6 +31,7 @@ typedef struct {
     size_t n_rows, width, task_width;
     const crbm_blas *blas;
     crbm_path path;
+    crbm_lists lists;
 } product;
 
 static crbm_path choose(const product *p, bool may_round) {
@@ -52,7 +50,7 @@ static void prepare_rows(void *context, size_t task, size_t worker) {
     const crbm_states states = crbm_states_from(p->states, task * LISTING_ROWS);
     const size_t n_rows = crbm_min(LISTING_ROWS, p->n_rows - task * LISTING_ROWS);
     if (p->path == CRBM_BY_GEMM) crbm_fill(&states, n_rows);
-    else p->model->kernels->list_rows(&states, n_rows);
+    else p->model->kernels->list_rows(&states, n_rows, p->lists.amounts != NULL);
 }
 
 static void multiply_columns(void *context, size_t task, size_t worker) {
@@ -66,7 +64,7 @@ static void multiply_columns(void *context, size_t task, size_t worker) {
     const crbm_matrix weights =
         transposed ? crbm_from(model->weights[CRBM_VISIBLE], first, 0) : crbm_from(model->weights[p->side], 0, first);
     if (p->path == CRBM_BY_ROW_SUMS) {
-        model->kernels->sum_rows(inputs, weights, bias, width, &p->states->lists, p->n_rows);
+        model->kernels->sum_rows(inputs, weights, bias, width, &p->lists, p->n_rows);
     } else {
         model->kernels->copy(inputs, crbm_repeated(bias), p->n_rows, width);
         p->blas->gemm(inputs, p->states->values, false, weights, transposed, p->n_rows, width, p->states->width, 1);
@@ -77,9 +75,11 @@ void crbm_product(crbm_matrix inputs, const crbm_model *model, crbm_side side, c
                   crbm_sums *sums, const crbm_blas *blas, crbm_team *team) {
     const crbm_layer *target = &model->layers[crbm_other(side)];
     /* The split is the same for a team of any size, because sgemm's last bits depend on it. */
-    product p = {inputs, model,       side, states, n_rows, target->n_slots, team ? SHARED_COLUMNS : target->n_slots,
-                 blas,   CRBM_BY_GEMM};
-    p.path = choose(&p, sums != NULL);
+    product p = {
+        inputs, model,        side,         states, n_rows, target->n_slots, team ? SHARED_COLUMNS : target->n_slots,
+        blas,   CRBM_BY_GEMM, states->lists};
+    if (!crbm_any_real(states, n_rows)) p.lists.amounts = NULL;
+    p.path = choose(&p, sums && !p.lists.amounts);
     if (p.path == CRBM_BY_FLIPS) {
         model->kernels->list_flips(states, sums, n_rows);
         model->kernels->sum_flips(inputs, model->fixed[side], model->unit, target->bias, p.width, &states->lists, sums,

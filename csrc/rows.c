@@ -50,20 +50,33 @@ static void read_columns(crbm_matrix columns, const crbm_layer *layer, const crb
     }
 }
 
-static bool any_real(const crbm_states *states, size_t n_rows) {
-    unsigned forms = 0;
-    for (size_t row = 0; row < n_rows; row++) forms |= states->forms[row];
-    return forms & CRBM_ROW_REAL;
+crbm_matrix crbm_plain_rows(const crbm_rows *rows, const crbm_layer *layer, size_t first) {
+    const ptrdiff_t stride = rows->n_rows == 1 ? (ptrdiff_t)layer->n_slots : rows->row_bytes / (ptrdiff_t)sizeof(float);
+    const bool plain = layer->binary && rows->number == CRBM_FLOAT32 && !rows->starts && !rows->picks && !rows->offsets;
+    /* BLAS takes only strides from the width up to 2^31. */
+    if (!plain || stride < (ptrdiff_t)layer->n_slots || stride > INT32_MAX) return (crbm_matrix){0};
+    return (crbm_matrix){(float *)dense_row(rows, first), (size_t)stride};
+}
+
+unsigned crbm_check_binary(const crbm_states *states, const crbm_layer *layer, size_t n_rows, float *scratch) {
+    const size_t step = 2048 / layer->n_slots + 1; /* rows that are still in the first-level cache for a second look */
+    unsigned found = 0;
+    for (size_t first = 0; first < n_rows; first += step) {
+        const crbm_states part = crbm_states_from(states, first);
+        const size_t n = crbm_min(step, n_rows - first);
+        layer->kernels->survey(&part, n);
+        if (crbm_any_real(&part, n)) found |= crbm_layer_read(layer, crbm_repeated(scratch), part.values, n);
+    }
+    return found;
 }
 
 static unsigned read_dense(const crbm_states *states, const crbm_layer *layer, const crbm_rows *rows, size_t first,
                            size_t n_rows, crbm_matrix scratch) {
-    const crbm_matrix columns = layer->n_columns == layer->n_slots ? states->values : scratch;
+    const crbm_matrix columns = layer->coded ? scratch : states->values;
     read_columns(columns, layer, rows, first, n_rows);
-    unsigned found = layer->binary ? 0 : crbm_layer_read(layer, states->values, columns, n_rows);
+    if (layer->binary) return crbm_check_binary(states, layer, n_rows, scratch.data);
+    const unsigned found = crbm_layer_read(layer, states->values, columns, n_rows);
     layer->kernels->survey(states, n_rows);
-    /* Binary rows need checking only if the survey met something other than 0 and 1. */
-    if (layer->binary && any_real(states, n_rows)) found = crbm_layer_read(layer, states->values, columns, n_rows);
     return found;
 }
 
@@ -74,7 +87,7 @@ static unsigned read_sparse_values(const crbm_states *row, const crbm_layer *lay
     for (size_t k = start; k < end; k++) values[rows->indices[k]] = 0;
     for (size_t k = start; k < end; k++) values[rows->indices[k]] += (float)number_at(rows->values, rows->number, k);
     row->forms[0] |= CRBM_ROW_REAL;
-    layer->kernels->list_rows(row, 1);
+    layer->kernels->list_rows(row, 1, true);
     const crbm_block listed = {.type = CRBM_BINARY, .n_columns = row->lists.counts[0]};
     const crbm_matrix amounts = crbm_repeated(row->lists.amounts);
     return layer->kernels->units[CRBM_BINARY]->read(amounts, amounts, 1, &listed);

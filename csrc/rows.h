@@ -29,4 +29,9 @@ typedef struct {
 unsigned crbm_read_rows(const crbm_states *, const crbm_layer *, const crbm_rows *, size_t first, size_t n_rows,
                         crbm_matrix scratch);
 
+/* The rows from `first` on where they lie, if they are already a binary layer's values; otherwise no data. */
+crbm_matrix crbm_plain_rows(const crbm_rows *, const crbm_layer *, size_t first);
+/* Surveys a binary layer's values, without writing to them, and returns what it found. scratch: (slots) */
+unsigned crbm_check_binary(const crbm_states *, const crbm_layer *, size_t n_rows, float *scratch);
+
 #endif

@@ -3,8 +3,8 @@
 #include <string.h>
 
 crbm_lists crbm_take_lists(crbm_arena *arena, size_t n_lists, size_t capacity) {
-    /* Listing flips writes one entry ahead at each end. */
-    crbm_lists lists = {.stride = crbm_stride(capacity + 2)};
+    /* Listing writes whole vectors. */
+    crbm_lists lists = {.stride = crbm_stride(capacity + CRBM_LINE)};
     lists.indices = crbm_take(arena, n_lists * lists.stride, sizeof *lists.indices);
     lists.amounts = crbm_take(arena, n_lists * lists.stride, sizeof *lists.amounts);
     lists.counts = crbm_take(arena, n_lists, sizeof *lists.counts);
@@ -24,7 +24,7 @@ crbm_sums crbm_take_sums(crbm_arena *arena, size_t n_rows, size_t source_width, 
     crbm_sums sums = {.stride = crbm_stride(crbm_round_up(target_width, 2 * CRBM_LINE))};
     sums.bits = crbm_take(arena, n_rows * crbm_divide_up(source_width, 64), sizeof *sums.bits);
     sums.sums = crbm_take(arena, n_rows * sums.stride, sizeof *sums.sums);
-    sums.flips = crbm_take(arena, 2 * n_rows, sizeof *sums.flips);
+    sums.flips = crbm_take(arena, n_rows, sizeof *sums.flips);
     return sums;
 }
 
@@ -52,6 +52,12 @@ void crbm_fill(const crbm_states *states, size_t n_rows) {
         memset(values + filled, 0, (states->width - filled) * sizeof *values);
         states->forms[row] &= CRBM_ROW_REAL;
     }
+}
+
+bool crbm_any_real(const crbm_states *states, size_t n_rows) {
+    unsigned forms = 0;
+    for (size_t row = 0; row < n_rows; row++) forms |= states->forms[row];
+    return forms & CRBM_ROW_REAL;
 }
 
 size_t crbm_count_active(const crbm_states *states, size_t n_rows) {

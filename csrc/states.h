@@ -7,7 +7,7 @@
 /* Row r is the sum over k < counts[r] of amounts[r * stride + k] at position indices[r * stride + k]. */
 typedef struct {
     uint32_t *indices;
-    float *amounts;
+    float *amounts; /* NULL stands for all ones */
     uint32_t *counts;
     size_t stride;
 } crbm_lists;
@@ -25,12 +25,17 @@ typedef struct {
     crbm_lists lists; /* `counts` always matches `bits`; the rest is the product's scratch */
 } crbm_states;
 
+typedef struct {
+    uint32_t n_on, n_listed;
+    bool from_zero;
+} crbm_flips;
+
 /* What lets a fixed-point product pay only for the units that flipped since the last one. */
 typedef struct {
     bool valid;
-    uint64_t *bits;  /* (rows, the source's n_words): the states that were summed */
-    uint32_t *sums;  /* (rows, stride): their integer sums */
-    uint32_t *flips; /* (rows, 2): how many units came on, and went off */
+    uint64_t *bits;    /* (rows, the source's n_words): the states that were summed */
+    uint32_t *sums;    /* (rows, stride): their integer sums */
+    crbm_flips *flips; /* (rows) */
     size_t stride;
 } crbm_sums;
 
@@ -44,6 +49,7 @@ crbm_states crbm_states_from(const crbm_states *, size_t row);
 /* Makes `values` right everywhere. */
 void crbm_fill(const crbm_states *, size_t n_rows);
 
+bool crbm_any_real(const crbm_states *, size_t n_rows);
 size_t crbm_count_active(const crbm_states *, size_t n_rows);
 
 CRBM_INLINE uint64_t *crbm_bits(const crbm_states *states, size_t row) { return states->bits + row * states->n_words; }

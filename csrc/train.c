@@ -52,6 +52,8 @@ static void begin_update(crbm_trainer *t, size_t update) {
     t->n_positive = (size_t)batches->bounds[update + 1] - t->first;
     t->n_negative = from_data ? t->n_positive : t->training->n_chains;
     t->rate = batches->rates[update];
+    const double n_sweeps = (double)t->training->k * (double)(t->training->n_betas * t->n_negative);
+    t->slow = n_sweeps * (double)(t->visible.width + 200) * (double)(t->hidden.width + 200) > 1e10;
     float *positive = t->row_weights + t->n_negative;
     for (size_t row = 0; row < t->n_positive; row++)
         positive[row] = (batches->weights ? batches->weights[t->first + row] : 1) / (float)t->n_positive;
@@ -62,9 +64,10 @@ static void begin_update(crbm_trainer *t, size_t update) {
 
 static crbm_outcome run_updates(crbm_trainer *t) {
     for (size_t update = 0; update < t->batches->n_updates; update++) {
+        if (crbm_team_stopped(t->team, 0)) return CRBM_STOPPED;
         begin_update(t, update);
         crbm_sample_phases(t);
-        if (crbm_team_stopped(t->team, 0)) return CRBM_STOPPED;
+        if (t->slow && crbm_team_stopped(t->team, 0)) return CRBM_STOPPED;
         crbm_measure_phases(t);
         if (!crbm_apply_update(t)) return CRBM_DIVERGED;
         t->training->n_updates++;

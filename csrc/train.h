@@ -14,8 +14,9 @@ typedef struct {
     crbm_method method;
     size_t k, n_chains;
     bool centred;
-    const float *decays; /* (visible slots): the l2 coefficient of each row of weights */
-    float l1;            /* the penalty is l1 / 2 * the sum over hidden units of (sum of |weights|)^2 */
+    /* With u = scales * weights, the penalty is l2 / 2 * sum(u^2) + l1 / 2 * (sum over hidden units of sum(|u|)^2). */
+    float l2, l1;
+    const float *scales; /* (visible slots) */
     uint64_t seed;
 
     uint64_t n_updates;

@@ -20,8 +20,10 @@ static void find_gradient(const crbm_trainer *t, const crbm_worker *worker, size
         t->blas->gemm(worker->gradient, crbm_from(t->visible.values, 0, first), true, t->means, false, n, width, n_rows,
                       0);
     } else {
-        kernels->list_columns(&worker->columns, &t->visible, n_rows, first);
-        kernels->sum_rows(worker->gradient, t->means, NULL, width, &worker->columns, n);
+        crbm_lists columns = worker->columns;
+        if (!crbm_any_real(&t->visible, n_rows)) columns.amounts = NULL;
+        kernels->list_columns(&columns, &t->visible, n_rows, first);
+        kernels->sum_rows(worker->gradient, t->means, NULL, width, &columns, n);
     }
 }
 
@@ -40,14 +42,15 @@ static void step_weights(void *context, size_t task, size_t worker_number) {
     memset(hidden_shifts, 0, n_hidden * sizeof(float));
     for (size_t s = task * n_slabs / t->n_weight_parts; s < (task + 1) * n_slabs / t->n_weight_parts; s++) {
         const size_t first = s * slab, n = crbm_min(slab, n_visible - first);
-        const crbm_step step = {t->rate,
-                                t->centres[CRBM_VISIBLE] + first,
-                                t->training->decays + first,
-                                t->hidden_sums,
-                                t->centres[CRBM_HIDDEN],
-                                t->training->l1 > 0 ? t->thresholds : NULL,
-                                t->visible_shifts + first,
-                                hidden_shifts};
+        const crbm_step step = {.rate = t->rate,
+                                .l2 = t->training->l2,
+                                .visible_means = t->centres[CRBM_VISIBLE] + first,
+                                .scales = t->training->scales + first,
+                                .hidden_sums = t->hidden_sums,
+                                .hidden_means = t->centres[CRBM_HIDDEN],
+                                .thresholds = t->training->l1 > 0 ? t->thresholds : NULL,
+                                .visible_shifts = t->visible_shifts + first,
+                                .hidden_shifts = hidden_shifts};
         find_gradient(t, worker, first, n);
         largest = fmaxf(largest, model->kernels->update(crbm_from(model->weights[CRBM_VISIBLE], first, 0),
                                                         worker->gradient, &step, n, n_hidden));
@@ -81,8 +84,8 @@ static void gather_row_sums(crbm_trainer *t) {
 /* The penalty's slope is l1 * (the unit's sum of magnitudes). Shrinking by it, but not past 0, gives true zeros. */
 static void set_thresholds(crbm_trainer *t) {
     memset(t->thresholds, 0, t->hidden.width * sizeof(float));
-    t->model->kernels->add_magnitudes(t->thresholds, t->model->weights[CRBM_VISIBLE], t->visible.width,
-                                      t->hidden.width);
+    t->model->kernels->add_magnitudes(t->thresholds, t->model->weights[CRBM_VISIBLE], t->training->scales,
+                                      t->visible.width, t->hidden.width);
     for (size_t j = 0; j < t->hidden.width; j++) t->thresholds[j] *= t->rate * t->training->l1;
 }
 

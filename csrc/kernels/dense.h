@@ -55,10 +55,10 @@ static void centre(crbm_matrix rows, float *sums, const float *means, const floa
     }
 }
 
-static void add_magnitudes(float *sums, crbm_matrix rows, size_t n_rows, size_t width) {
+static void add_magnitudes(float *sums, crbm_matrix rows, const float *scales, size_t n_rows, size_t width) {
     const crbm_matrix total = crbm_repeated(sums);
     EACH_ROW (n_rows)
-        EACH_VECTOR (width) PUT(total, vf_add(GET(total), vf_abs(GET(rows))));
+        EACH_VECTOR (width) PUT(total, vf_fma(vf_set(scales[row]), vf_abs(GET(rows)), GET(total)));
 }
 
 CRBM_INLINE float largest_lane(vf x) {

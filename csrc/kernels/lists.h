@@ -26,60 +26,73 @@ static void survey(const crbm_states *states, size_t n_rows) {
     }
 }
 
-static void list_rows(const crbm_states *states, size_t n_rows) {
+/* Lists the bits that are set in `words` and not in `except`. Skipping empty words pays only where most are. */
+CRBM_INLINE size_t list_words(uint32_t *out, const uint64_t *words, const uint64_t *except, size_t n_words,
+                              size_t about) {
+    const bool mostly_empty = 2 * about < n_words;
+    size_t count = 0;
+    for (size_t w = 0; w < n_words; w++) {
+        const uint64_t word = except ? words[w] & ~except[w] : words[w];
+        if (word | !mostly_empty) count += list_bits(out + count, word, (uint32_t)(64 * w));
+    }
+    return count;
+}
+
+static void list_rows(const crbm_states *states, size_t n_rows, bool with_amounts) {
     const crbm_states s = *states;
     EACH_ROW (n_rows) {
         uint32_t *indices = s.lists.indices + row * s.lists.stride;
         float *amounts = s.lists.amounts + row * s.lists.stride;
-        size_t count = 0;
-        CRBM_EACH_ACTIVE (slot, &s, row) indices[count++] = (uint32_t)slot;
+        const size_t count = list_words(indices, crbm_bits(&s, row), NULL, s.n_words, s.lists.counts[row]);
         if (s.forms[row] & CRBM_ROW_REAL)
             for (size_t k = 0; k < count; k++) amounts[k] = crbm_row(s.values, row)[indices[k]];
-        else
+        else if (with_amounts)
             for (size_t k = 0; k < count; k += LANES) vf_store(amounts + k, vf_set(1));
     }
 }
 
-/* Units that came on go at the front of a row's list, and those that went off at the back. A row in which more
-   units flipped than are on starts again from zero, which gives the same integers. */
+/* A row's list has the units that came on, then those that went off. A row in which more units flipped than are on
+   starts again from zero, which gives the same integers. */
 static void list_flips(const crbm_states *states, const crbm_sums *sums, size_t n_rows) {
     const crbm_states s = *states;
     EACH_ROW (n_rows) {
         const uint64_t *now = crbm_bits(&s, row);
         uint64_t *before = sums->bits + row * s.n_words;
-        uint32_t n_flips = 0;
-        for (size_t word = 0; sums->valid && word < s.n_words; word++)
-            n_flips += crbm_count_bits(now[word] ^ before[word]);
+        uint32_t *list = s.lists.indices + row * s.lists.stride, n_flips = 0;
+        crbm_flips *flips = &sums->flips[row];
+        for (size_t w = 0; sums->valid && w < s.n_words; w++) n_flips += crbm_count_bits(now[w] ^ before[w]);
         if (!sums->valid || n_flips > s.lists.counts[row]) {
-            memset(before, 0, s.n_words * sizeof *before);
-            memset(sums->sums + row * sums->stride, 0, sums->stride * sizeof *sums->sums);
+            list_words(list, now, NULL, s.n_words, s.lists.counts[row]);
+            *flips = (crbm_flips){.n_on = s.lists.counts[row], .n_listed = s.lists.counts[row], .from_zero = true};
+        } else {
+            const size_t n_on = list_words(list, now, before, s.n_words, n_flips / 2);
+            list_words(list + n_on, before, now, s.n_words, n_flips / 2);
+            *flips = (crbm_flips){.n_on = (uint32_t)n_on, .n_listed = n_flips};
         }
-        uint32_t *front = s.lists.indices + row * s.lists.stride, *back = front + s.lists.stride - 1;
-        size_t n_on = 0, n_listed = 0;
-        for (uint32_t word = 0; word < s.n_words; word++) {
-            const uint64_t on = now[word];
-            for (uint64_t flips = on ^ before[word]; flips; flips &= flips - 1) {
-                uint32_t bit = crbm_lowest_bit(flips);
-                front[n_on] = *(back - (n_listed++ - n_on)) = 64 * word + bit;
-                n_on += on >> bit & 1;
-            }
-            before[word] = on;
-        }
-        sums->flips[2 * row] = (uint32_t)n_on;
-        sums->flips[2 * row + 1] = (uint32_t)(n_listed - n_on);
+        for (size_t w = 0; w < s.n_words; w++) before[w] = now[w];
     }
 }
 
 static void list_columns(const crbm_lists *lists, const crbm_states *states, size_t n_rows, size_t first_slot) {
     const crbm_lists out = *lists;
-    uint32_t counts[CRBM_STRIP] = {0};
-    EACH_ROW (n_rows) {
-        for (uint32_t bits = (uint32_t)(crbm_bits(states, row)[first_slot / 64] >> first_slot % 64); bits;
-             bits &= bits - 1) {
-            size_t slot = crbm_lowest_bit(bits), at = slot * out.stride + counts[slot]++;
-            out.indices[at] = (uint32_t)row;
-            out.amounts[at] = crbm_active_value(states, row, first_slot + slot);
+    memset(out.counts, 0, CRBM_STRIP * sizeof *out.counts);
+    for (size_t first = 0; first < n_rows; first += 64) {
+        const size_t n = crbm_min(64, n_rows - first);
+        uint32_t strips[64] = {0}, used = 0;
+        EACH_ROW (n)
+            used |= strips[row] = (uint32_t)(crbm_bits(states, first + row)[first_slot / 64] >> first_slot % 64);
+        for (; used; used &= used - 1) {
+            const uint32_t slot = crbm_lowest_bit(used);
+            uint64_t column = 0;
+            CRBM_UNROLL for (size_t row = 0; row < 64; row += LANES) {
+                vf bit = vf_from_int(vi_and(vi_load(strips + row), vi_set(1u << slot)));
+                column |= (uint64_t)vm_bits(vf_differs(bit, vf_set(0))) << row;
+            }
+            out.counts[slot] +=
+                (uint32_t)list_bits(out.indices + slot * out.stride + out.counts[slot], column, (uint32_t)first);
         }
     }
-    memcpy(out.counts, counts, sizeof counts);
+    for (size_t slot = 0; out.amounts && slot < CRBM_STRIP; slot++)
+        for (size_t at = slot * out.stride; at < slot * out.stride + out.counts[slot]; at++)
+            out.amounts[at] = crbm_active_value(states, out.indices[at], first_slot + slot);
 }

@@ -14,7 +14,7 @@
     default: CALL(8); \
     }
 
-enum { MAX_PANEL = 8 }; /* vectors */
+enum { MAX_PANEL = 8, WIDE_PANEL = REGISTERS == 32 ? 16 : 14 }; /* vectors */
 
 /* The size of the next panel when `left` vectors are split evenly into panels of at most `most`. */
 CRBM_INLINE size_t next_panel(size_t left, size_t most) { return crbm_divide_up(left, crbm_divide_up(left, most)); }
@@ -23,12 +23,28 @@ CRBM_INLINE void sum_panel(crbm_matrix out, crbm_matrix weights, const float *bi
                            unsigned n_vectors) {
     EACH_ROW (n_rows) {
         const uint32_t *indices = lists.indices + row * lists.stride;
-        const float *amounts = lists.amounts + row * lists.stride;
-        vf sums[MAX_PANEL];
+        const size_t count = lists.counts[row];
+        vf sums[WIDE_PANEL];
         CRBM_UNROLLED (v, n_vectors) sums[v] = bias ? vf_load(bias + v * LANES) : vf_set(0);
-        for (size_t k = 0, count = lists.counts[row]; k < count; k++) {
+        size_t done = 0;
+        if (!lists.amounts && n_vectors <= 4) {
+            /* A narrow panel would wait on each sum's latency, so it takes four weight rows a step. */
+            for (; done + 4 <= count; done += 4) {
+                const float *a = crbm_row(weights, indices[done]), *b = crbm_row(weights, indices[done + 1]);
+                const float *c = crbm_row(weights, indices[done + 2]), *d = crbm_row(weights, indices[done + 3]);
+                CRBM_UNROLLED (v, n_vectors)
+                    sums[v] = vf_add(sums[v], vf_add(vf_add(vf_load(a + v * LANES), vf_load(b + v * LANES)),
+                                                     vf_add(vf_load(c + v * LANES), vf_load(d + v * LANES))));
+            }
+        }
+        for (size_t k = done; k < count && !lists.amounts; k++) {
             const float *terms = crbm_row(weights, indices[k]);
-            CRBM_UNROLLED (v, n_vectors) sums[v] = vf_fma(vf_set(amounts[k]), vf_load(terms + v * LANES), sums[v]);
+            CRBM_UNROLLED (v, n_vectors) sums[v] = vf_add(sums[v], vf_load(terms + v * LANES));
+        }
+        for (size_t k = 0; k < count && lists.amounts; k++) {
+            const float *terms = crbm_row(weights, indices[k]);
+            const vf amount = vf_set(lists.amounts[row * lists.stride + k]);
+            CRBM_UNROLLED (v, n_vectors) sums[v] = vf_fma(amount, vf_load(terms + v * LANES), sums[v]);
         }
         CRBM_UNROLLED (v, n_vectors) vf_store(crbm_row(out, row) + v * LANES, sums[v]);
     }
@@ -36,14 +52,18 @@ CRBM_INLINE void sum_panel(crbm_matrix out, crbm_matrix weights, const float *bi
 
 static void sum_rows(crbm_matrix out, crbm_matrix weights, const float *bias, size_t width, const crbm_lists *lists,
                      size_t n_rows) {
-    /* Among many rows, a panel of about four lines keeps the common units' weights in the first-level cache. */
-    const size_t most = n_rows >= 8 && LANES == CRBM_LINE ? 5 : MAX_PANEL;
-    for (size_t i = 0, n_vectors; i < width; i += n_vectors * LANES) {
-        n_vectors = next_panel(crbm_divide_up(width - i, LANES), most);
+    /* Among many rows, a panel of a few lines keeps the common units' weights in the first-level cache.
+       A few rows share too little for that, and do better to read long runs. */
+    const bool few = n_rows < 8;
+    const size_t most = few || LANES < CRBM_LINE ? MAX_PANEL : lists->amounts ? 5 : 3;
 #define SUM(n) sum_panel(crbm_from(out, 0, i), crbm_from(weights, 0, i), bias ? bias + i : NULL, *lists, n_rows, n)
-        WITH_LITERAL(n_vectors, SUM)
-#undef SUM
+    for (size_t i = 0, n_vectors; i < width; i += n_vectors * LANES) {
+        const size_t left = crbm_divide_up(width - i, LANES);
+        n_vectors = few && left >= WIDE_PANEL ? WIDE_PANEL : next_panel(left, most);
+        if (n_vectors == WIDE_PANEL) SUM(WIDE_PANEL);
+        else WITH_LITERAL(n_vectors, SUM)
     }
+#undef SUM
 }
 
 /* A word holds the weights of columns c (low half) and c + LANES (high half), each plus FIXED_ZERO. Summing whole
@@ -54,23 +74,24 @@ CRBM_INLINE void sum_flips_panel(crbm_matrix out, crbm_fixed weights, float unit
                                  size_t width, crbm_lists lists, crbm_sums sums, size_t n_rows, unsigned n_vectors) {
     weights.data += first / 2;
     EACH_ROW (n_rows) {
-        const uint32_t *front = lists.indices + row * lists.stride, *back = front + lists.stride - 1;
+        const uint32_t *indices = lists.indices + row * lists.stride;
+        const crbm_flips flips = sums.flips[row];
         uint32_t *kept = sums.sums + row * sums.stride + first;
         vi whole[MAX_PANEL], high[MAX_PANEL];
         CRBM_UNROLLED (v, n_vectors) {
-            whole[v] = vi_load(kept + 2 * v * LANES);
-            high[v] = vi_load(kept + (2 * v + 1) * LANES);
+            whole[v] = flips.from_zero ? vi_set(0) : vi_load(kept + 2 * v * LANES);
+            high[v] = flips.from_zero ? vi_set(0) : vi_load(kept + (2 * v + 1) * LANES);
         }
-        for (size_t k = 0, count = sums.flips[2 * row]; k < count; k++) {
-            const uint32_t *terms = weights.data + front[k] * weights.stride;
+        for (size_t k = 0; k < flips.n_on; k++) {
+            const uint32_t *terms = weights.data + indices[k] * weights.stride;
             CRBM_UNROLLED (v, n_vectors) {
                 vi pair = vi_load(terms + v * LANES);
                 whole[v] = vi_add(whole[v], pair);
                 high[v] = vi_add(high[v], vi_shr(pair, 16));
             }
         }
-        for (size_t k = 0, count = sums.flips[2 * row + 1]; k < count; k++) {
-            const uint32_t *terms = weights.data + *(back - k) * weights.stride;
+        for (size_t k = flips.n_on; k < flips.n_listed; k++) {
+            const uint32_t *terms = weights.data + indices[k] * weights.stride;
             CRBM_UNROLLED (v, n_vectors) {
                 vi pair = vi_load(terms + v * LANES);
                 whole[v] = vi_sub(whole[v], pair);

@@ -5,14 +5,16 @@ static float update(crbm_matrix weights, crbm_matrix gradient, const crbm_step *
     const crbm_step s = *step;
     vf largest = vf_set(0);
     EACH_ROW (n_rows) {
-        const vf mean = vf_set(s.visible_means[row]), decay = vf_set(-s.rate * s.decays[row]);
+        const vf mean = vf_set(s.visible_means[row]), decay = vf_set(-s.rate * s.l2 * s.scales[row] * s.scales[row]);
+        const vf scale = vf_set(s.scales[row]);
         vf shift = vf_set(0), row_largest = vf_set(0);
         EACH_VECTOR (width) {
             float *at = crbm_row(weights, row) + i;
             vf old = vf_load(at), centred = vf_fma(vf_neg(mean), vf_load(s.hidden_sums + i), GET(gradient));
             vf change = vf_fma(vf_set(s.rate), centred, vf_mul(decay, old)), weight = vf_add(old, change);
             if (s.thresholds) {
-                vf threshold = vf_load(s.thresholds + i), shrink = vf_clamp(weight, vf_neg(threshold), threshold);
+                vf threshold = vf_mul(scale, vf_load(s.thresholds + i)),
+                   shrink = vf_clamp(weight, vf_neg(threshold), threshold);
                 weight = vf_sub(weight, shrink);
                 change = vf_sub(change, shrink);
             }

@@ -64,3 +64,15 @@ CRBM_INLINE void vi_transpose(vi rows[LANES]) {
         CRBM_UNROLLED (i, LANES) rows[i] = zipped[i];
     }
 }
+
+/* See math.h for the plain version. This one has no branch to mispredict. */
+#define HAS_LIST_BITS
+CRBM_INLINE size_t list_bits(uint32_t *out, uint64_t word, uint32_t first) {
+    size_t count = 0;
+    CRBM_UNROLLED (part, 4) {
+        const vm bits = (vm)(word >> part * LANES);
+        vi_store(out + count, _mm512_maskz_compress_epi32(bits, vi_add(vi_set(first + part * LANES), vi_lanes())));
+        count += crbm_count_bits(bits);
+    }
+    return count;
+}
