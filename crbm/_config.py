@@ -1,7 +1,21 @@
-"""What is in use on this machine."""
+"""What is in use on this machine, and where."""
+
+import os
 
 from . import _core
 from ._threads import count_threads, load_blas
+
+
+def core_folder() -> str:
+    """The C sources, which are inside an installed package and beside a checked-out one."""
+    package = os.path.dirname(os.path.abspath(__file__))
+    installed = os.path.join(package, "csrc")
+    return installed if os.path.isdir(installed) else os.path.join(os.path.dirname(package), "csrc")
+
+
+def get_include() -> str:
+    """The folder with `crbm.h` and `crbm_capsule.h`, for a compiler's include path."""
+    return os.path.join(core_folder(), "include")
 
 
 def show_config() -> None:
