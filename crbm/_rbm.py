@@ -11,7 +11,7 @@ import numpy as np
 
 from . import _storage, _weights
 from ._core import HIDDEN
-from ._estimator import Estimator, not_fitted
+from ._estimator import Estimator, as_frame, not_fitted
 from ._params import check_choice, check_count, check_params, check_sample_weight, check_threads
 from ._schema import KINDS
 from ._state import Fitted
@@ -153,7 +153,7 @@ class RBM(Estimator):
         partial_fit(self._fitted, X, sample_weight, check_params(self.get_params()), self._keep)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """`fit`, then `transform`."""
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
@@ -195,14 +195,16 @@ class RBM(Estimator):
 
     # Features
 
-    def transform(self, X: Any, *, out: Array | None = None, draw: bool = False, random_state: Seed = None) -> Array:
-        """E[h | v] for each row as float32, or a draw."""
+    def transform(self, X: Any, *, out: Array | None = None, draw: bool = False, random_state: Seed = None) -> Any:
+        """E[h | v] for each row as float32, or a draw. With `out`, that array comes back whatever `set_output` says."""
         fitted = self._fitted or self._state
-        if not draw and (features := fitted.one_row.features(X, out, 2)) is not None:
-            return features
-        from ._inference import transform
+        if draw or (features := fitted.one_row.features(X, out, 2)) is None:
+            from ._inference import transform
 
-        return transform(fitted, X, out, fitted.stream.next_seed(random_state) if draw else None, self._threads)
+            features = transform(fitted, X, out, fitted.stream.next_seed(random_state) if draw else None, self._threads)
+        if out is not None or (output := self._output()) == "default":
+            return features
+        return as_frame(features, output, self.get_feature_names_out(), X)
 
     def embed(self, row: Any, out: Array | None = None) -> Array:
         """E[h | v] for one 1-D row. Cheapest for a contiguous uint8, bool, float32 or float64 array, with `out`."""
@@ -370,7 +372,15 @@ class RBM(Estimator):
         return np.array(names, object)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Names for the columns of `transform`."""
+        """Names for the columns of `transform`. Any `input_features` are only checked against the fitted columns."""
+        if input_features is not None:
+            if hasattr(self, "feature_names_in_") and not np.array_equal(self.feature_names_in_, input_features):
+                raise ValueError("input_features is not equal to feature_names_in_.")
+            if len(input_features) != self.n_features_in_:
+                raise ValueError(
+                    f"input_features should have length equal to number of features ({self.n_features_in_}), "
+                    f"got {len(input_features)}."
+                )
         return np.array([f"rbm{unit}" for unit in range(self._state.model.n_slots(HIDDEN))], object)
 
 
