@@ -30,9 +30,11 @@ void crbm_respond_block(crbm_chains *chains, crbm_matrix out, crbm_side side, un
     const crbm_layer *target = &chains->model->layers[crbm_other(side)];
     const crbm_matrix inputs = chains->inputs[crbm_other(side)];
     if (side == CRBM_VISIBLE && found & CRBM_GAPS) crbm_fill_gaps(chains, response);
+    crbm_stream stream = chains->stream;
+    stream.purpose += crbm_other(side);
     crbm_product(inputs, chains->model, side, &chains->states[side], chains->n_rows, NULL, chains->blas, NULL);
     crbm_layer_respond(target, target->coded ? inputs : out, inputs, chains->n_rows,
-                       response == CRBM_DRAW ? &chains->stream : NULL);
+                       response == CRBM_DRAW ? &stream : NULL);
     if (target->coded) crbm_layer_write(target, out, inputs, chains->n_rows);
 }
 

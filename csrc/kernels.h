@@ -56,6 +56,10 @@ typedef struct {
     void (*sum_flips)(crbm_matrix out, crbm_fixed weights, float unit, const float *bias, size_t width,
                       const crbm_lists *, const crbm_sums *, size_t n_rows);
 
+    /* kernels/narrow.h: out = bias + states (n_rows, depth) x weights (depth, width), in whole lines too */
+    void (*multiply)(crbm_matrix out, crbm_matrix states, crbm_matrix weights, const float *bias, size_t width,
+                     size_t depth, size_t n_rows);
+
     /* kernels/weights.h: the packers take the strip of rows that starts at `first` */
     float (*update)(crbm_matrix weights, crbm_matrix gradient, const crbm_step *, size_t n_rows, size_t width);
     void (*pack_transposed)(crbm_matrix out, crbm_matrix weights, size_t first, size_t width);

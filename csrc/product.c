@@ -1,17 +1,19 @@
 #include "product.h"
 
-enum { LISTING_ROWS = 32, SHARED_COLUMNS = 128 }; /* in one task */
+enum { SHARED_ROWS = 32, SHARED_COLUMNS = 128 }; /* in one task */
+enum { NARROW = 128 };                           /* columns or rows, below which sgemm spends too long repacking */
 
 /* Rough cycle counts. They decide by shape and density alone, so that a result never depends on timing. */
 crbm_path crbm_choose_path(const crbm_blas *blas, const crbm_kernels *kernels, size_t n_active, size_t n_lists,
                            size_t n_sources, size_t width) {
-    if (!blas->gemm) return CRBM_BY_ROW_SUMS;
-    if (blas->always) return CRBM_BY_GEMM;
-    const double n_vectors = (double)crbm_divide_up(width, kernels->lanes);
-    const double listing = 4, mispredicted_end = 20, gemm_packing = 3;
-    double row_sums = (double)n_active * (n_vectors + listing) + (double)n_lists * mispredicted_end;
-    double gemm = (double)n_sources * n_vectors * (0.55 * (double)n_lists + gemm_packing);
-    return row_sums < gemm ? CRBM_BY_ROW_SUMS : CRBM_BY_GEMM;
+    if (blas->gemm && blas->always) return CRBM_BY_GEMM;
+    const double n_vectors = (double)crbm_divide_up(width, kernels->lanes), n_panels = n_vectors / 4 + 1;
+    const double listing = kernels->lanes == CRBM_LINE ? 1 : 3, mispredicted_end = 15, rereading = 1.5;
+    const double row_sums =
+        (double)n_active * (1.25 * n_vectors + listing) + (double)n_lists * n_panels * mispredicted_end;
+    const double dense = (double)n_sources * (0.55 * n_vectors * (double)n_lists + rereading * n_vectors);
+    if (row_sums < dense) return CRBM_BY_ROW_SUMS;
+    return !blas->gemm || width <= NARROW || n_lists < NARROW ? CRBM_BY_TILES : CRBM_BY_GEMM;
 }
 
 /* Each active unit adds at most half a unit of rounding to an input. A sigmoid's slope is at most 1/4, and a
@@ -28,7 +30,7 @@ typedef struct {
     const crbm_model *model;
     crbm_side side;
     const crbm_states *states;
-    size_t n_rows, width, task_width;
+    size_t n_rows, width, task_rows, task_width;
     const crbm_blas *blas;
     crbm_path path;
     crbm_lists lists;
@@ -47,9 +49,9 @@ static crbm_path choose(const product *p, bool may_round) {
 static void prepare_rows(void *context, size_t task, size_t worker) {
     (void)worker;
     const product *p = context;
-    const crbm_states states = crbm_states_from(p->states, task * LISTING_ROWS);
-    const size_t n_rows = crbm_min(LISTING_ROWS, p->n_rows - task * LISTING_ROWS);
-    if (p->path == CRBM_BY_GEMM) crbm_fill(&states, n_rows);
+    const crbm_states states = crbm_states_from(p->states, task * p->task_rows);
+    const size_t n_rows = crbm_min(p->task_rows, p->n_rows - task * p->task_rows);
+    if (p->path != CRBM_BY_ROW_SUMS) crbm_fill(&states, n_rows);
     else p->model->kernels->list_rows(&states, n_rows, p->lists.amounts != NULL);
 }
 
@@ -65,6 +67,8 @@ static void multiply_columns(void *context, size_t task, size_t worker) {
         transposed ? crbm_from(model->weights[CRBM_VISIBLE], first, 0) : crbm_from(model->weights[p->side], 0, first);
     if (p->path == CRBM_BY_ROW_SUMS) {
         model->kernels->sum_rows(inputs, weights, bias, width, &p->lists, p->n_rows);
+    } else if (p->path == CRBM_BY_TILES) {
+        model->kernels->multiply(inputs, p->states->values, weights, bias, width, p->states->width, p->n_rows);
     } else {
         model->kernels->copy(inputs, crbm_repeated(bias), p->n_rows, width);
         p->blas->gemm(inputs, p->states->values, false, weights, transposed, p->n_rows, width, p->states->width, 1);
@@ -75,9 +79,17 @@ void crbm_product(crbm_matrix inputs, const crbm_model *model, crbm_side side, c
                   crbm_sums *sums, const crbm_blas *blas, crbm_team *team) {
     const crbm_layer *target = &model->layers[crbm_other(side)];
     /* The split is the same for a team of any size, because sgemm's last bits depend on it. */
-    product p = {
-        inputs, model,        side,         states, n_rows, target->n_slots, team ? SHARED_COLUMNS : target->n_slots,
-        blas,   CRBM_BY_GEMM, states->lists};
+    product p = {inputs,
+                 model,
+                 side,
+                 states,
+                 n_rows,
+                 target->n_slots,
+                 team ? SHARED_ROWS : n_rows,
+                 team ? SHARED_COLUMNS : target->n_slots,
+                 blas,
+                 CRBM_BY_GEMM,
+                 states->lists};
     if (!crbm_any_real(states, n_rows)) p.lists.amounts = NULL;
     p.path = choose(&p, sums && !p.lists.amounts);
     if (p.path == CRBM_BY_FLIPS) {
@@ -87,6 +99,6 @@ void crbm_product(crbm_matrix inputs, const crbm_model *model, crbm_side side, c
         sums->valid = true;
         return;
     }
-    crbm_team_run(team, prepare_rows, &p, crbm_divide_up(n_rows, LISTING_ROWS));
+    crbm_team_run(team, prepare_rows, &p, crbm_divide_up(n_rows, p.task_rows));
     crbm_team_run(team, multiply_columns, &p, crbm_divide_up(p.width, p.task_width));
 }

@@ -14,9 +14,9 @@ typedef struct {
     bool always;     /* take no other path */
 } crbm_blas;
 
-typedef enum { CRBM_BY_GEMM, CRBM_BY_ROW_SUMS, CRBM_BY_FLIPS } crbm_path;
+typedef enum { CRBM_BY_GEMM, CRBM_BY_TILES, CRBM_BY_ROW_SUMS, CRBM_BY_FLIPS } crbm_path;
 
-/* The one choice between sgemm and float row sums, for n_lists sums of `width` columns, which name n_active
+/* The one choice among the float kernels, for n_lists sums of `width` columns, which name n_active
    of the n_lists * n_sources weight rows that a dense product would visit. */
 crbm_path crbm_choose_path(const crbm_blas *, const crbm_kernels *, size_t n_active, size_t n_lists, size_t n_sources,
                            size_t width);

@@ -59,7 +59,7 @@ crbm_matrix crbm_plain_rows(const crbm_rows *rows, const crbm_layer *layer, size
 }
 
 unsigned crbm_check_binary(const crbm_states *states, const crbm_layer *layer, size_t n_rows, float *scratch) {
-    const size_t step = 2048 / layer->n_slots + 1; /* rows that are still in the first-level cache for a second look */
+    const size_t step = 4096 / layer->n_slots + 1; /* rows that are still in the first-level cache for a second look */
     unsigned found = 0;
     for (size_t first = 0; first < n_rows; first += step) {
         const crbm_states part = crbm_states_from(states, first);

@@ -39,7 +39,14 @@ crbm_states crbm_states_from(const crbm_states *states, size_t row) {
     return view;
 }
 
+static uint8_t all_forms(const crbm_states *states, size_t n_rows) {
+    uint8_t forms = 0;
+    for (size_t row = 0; row < n_rows; row++) forms |= states->forms[row];
+    return forms;
+}
+
 void crbm_fill(const crbm_states *states, size_t n_rows) {
+    if (!(all_forms(states, n_rows) & CRBM_ROW_UNFILLED)) return;
     for (size_t row = 0; row < n_rows; row++) {
         if (!(states->forms[row] & CRBM_ROW_UNFILLED)) continue;
         float *values = crbm_row(states->values, row);
@@ -54,11 +61,7 @@ void crbm_fill(const crbm_states *states, size_t n_rows) {
     }
 }
 
-bool crbm_any_real(const crbm_states *states, size_t n_rows) {
-    unsigned forms = 0;
-    for (size_t row = 0; row < n_rows; row++) forms |= states->forms[row];
-    return forms & CRBM_ROW_REAL;
-}
+bool crbm_any_real(const crbm_states *states, size_t n_rows) { return all_forms(states, n_rows) & CRBM_ROW_REAL; }
 
 size_t crbm_count_active(const crbm_states *states, size_t n_rows) {
     size_t total = 0;

@@ -142,6 +142,8 @@ bool crbm_apply_update(crbm_trainer *t) {
     if (t->training->l1 > 0) set_thresholds(t);
     t->gradient_path = crbm_choose_path(t->blas, model->kernels, crbm_count_active(&t->visible, n_rows),
                                         visible->n_slots, n_rows, hidden->n_slots);
+    if (t->gradient_path == CRBM_BY_TILES) /* which cannot read the states transposed */
+        t->gradient_path = t->blas->gemm ? CRBM_BY_GEMM : CRBM_BY_ROW_SUMS;
     if (t->gradient_path == CRBM_BY_GEMM) crbm_fill(&t->visible, n_rows);
     t->n_weight_parts = crbm_min(crbm_divide_up(visible->n_slots, slab_rows(t)), CRBM_MOST_PARTS);
     crbm_team_run(t->team, step_weights, t, t->n_weight_parts);

@@ -14,6 +14,14 @@ CRBM_INLINE uint64_t survey_word(const float *values, size_t width, uint32_t *re
 
 static void survey(const crbm_states *states, size_t n_rows) {
     const crbm_states s = *states;
+    if (s.width <= LANES) { /* the general loop would cost several times the work */
+        EACH_ROW (n_rows) {
+            uint32_t real = 0;
+            s.lists.counts[row] = crbm_count_bits(s.bits[row] = survey_word(crbm_row(s.values, row), s.width, &real));
+            s.forms[row] = real ? CRBM_ROW_REAL : 0;
+        }
+        return;
+    }
     EACH_ROW (n_rows) {
         const float *values = crbm_row(s.values, row);
         uint64_t *bits = crbm_bits(&s, row);

@@ -8,6 +8,7 @@
 #include "dense.h"
 #include "lists.h"
 #include "row_sums.h"
+#include "narrow.h"
 #include "weights.h"
 #include "identity.h"
 #include "../units/shared.h"
@@ -38,6 +39,7 @@ const crbm_kernels SET_TABLE = {
     .list_columns = list_columns,
     .sum_rows = sum_rows,
     .sum_flips = sum_flips,
+    .multiply = multiply,
     .update = update,
     .pack_transposed = pack_transposed,
     .pack_fixed = pack_fixed,

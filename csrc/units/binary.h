@@ -18,7 +18,11 @@ static unsigned binary_read(crbm_matrix states, crbm_matrix columns, size_t n_ro
 CRBM_INLINE vf binary_odds(vf input) { return vf_exp(vf_neg(vf_abs(input))); }
 
 static void binary_mean(crbm_matrix means, crbm_matrix inputs, size_t n_rows, const crbm_block *block) {
-    const size_t n = block->n_columns;
+    size_t n = block->n_columns;
+    if (2 * n <= LANES && means.stride == n) { /* short rows fill the lanes when laid end to end */
+        copy(means, inputs, n_rows, n);
+        inputs = means, n *= n_rows, n_rows = 1;
+    }
     EACH_ROW (n_rows)
         EACH_VECTOR (n) {
             vf x = GET(inputs), odds = binary_odds(x);
