@@ -1,0 +1,38 @@
+"""Figures from the literature, on the public data sets."""
+
+import numpy as np
+import pytest
+
+import crbm
+
+LOG_PARTITION = 451.28  # of the CD25(500) model of Salakhutdinov & Murray (2008)
+
+
+@pytest.fixture(scope="module")
+def mnist(shared):
+    with np.load(shared / "binarized_mnist.npz") as data:
+        return data["train"], data["test"]
+
+
+@pytest.fixture
+def published_model(shared):
+    with np.load(shared / "reference_rbm_mnist_cd25_500.npz") as data:
+        return crbm.RBM.from_weights(data["vishid"].T, data["visbiases"].ravel(), data["hidbiases"].ravel())
+
+
+def test_the_published_model_has_its_published_likelihood(kernels, published_model, mnist):
+    assert (-published_model.free_energy(mnist[1]) - LOG_PARTITION).mean() == pytest.approx(-86.338, abs=0.002)
+
+
+def test_the_default_estimate_finds_its_published_log_partition(published_model):
+    estimate = published_model.log_partition()
+    assert estimate.converged and estimate.value == pytest.approx(LOG_PARTITION, abs=0.3)
+
+
+def test_twenty_hidden_units_beat_the_published_exact_likelihood(mnist):
+    """Burda, Grosse & Salakhutdinov (2015) give -150.11. These settings give about -137, by a nat or so either way."""
+    train, test = mnist
+    rbm = crbm.RBM(20, method="pcd", k=3, batch_size=100, learning_rate=0.15, l2=0, n_iter=20, random_state=0).fit(
+        train
+    )
+    assert rbm.log_partition().method == "exact" and rbm.score(test) > -141
