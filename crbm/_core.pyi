@@ -94,3 +94,6 @@ class OneRow:
 
     def features(self, row: object, out: object, n_dims: int, /) -> Array | None:
         """The features of a row with n_dims dimensions, or None if anything about the call needs care."""
+
+def api_table() -> object: ...
+def api_model(spec: Any) -> object: ...

@@ -46,7 +46,7 @@ def _total(source: Source, weights: Array | None, tolerated: int | None = None) 
         elif own & ~tolerated:
             break
     weight = len(source) if weights is None else weights.sum(dtype=float)
-    source.gap_share = float(min(totals[1].sum() / weight, 1))
+    source.gap_share = float(min(totals[1].sum() / (weight or 1), 1))
     return Totals(totals[0], np.maximum(weight - totals[1], 0), found)
 
 
