@@ -1,0 +1,79 @@
+"""One function for each command: read, make one call of the API, write."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+
+from .._rbm import RBM, load
+from . import checkpoints, inputs, outputs, report
+from .cells import held_value
+from .columns import find
+
+
+def _load(options: Namespace) -> RBM:
+    outputs.check_writable(options.output, unless=options.model)
+    return load(options.model).set_params(n_threads=getattr(options, "n_threads", None))
+
+
+def demo(options: Namespace) -> None:
+    from .._demo import run
+
+    run()
+
+
+def fit(options: Namespace) -> None:
+    outputs.check_writable(options.output, unless=options.data)
+    rbm = checkpoints.resumed(options.output) if options.resume else RBM()
+    data = inputs.read(options)
+    given = {name: value for name, value in vars(options).items() if name in rbm.get_params() and value is not None}
+    rbm.set_params(**given, visible=data.visible, verbose=False if options.quiet else None)
+    announced = options.quiet
+
+    def announce(model: RBM) -> None:
+        nonlocal announced
+        if not announced:
+            print(f"Read {len(data.rows)} rows of {options.data}:", *report.columns(model), sep="\n", file=sys.stderr)
+        announced = True
+
+    # The columns are reported at the first checkpoint, so that a long fit of the wrong thing can be stopped.
+    with checkpoints.kept(rbm, options.output, announce):
+        rbm.fit(data.rows)
+        announce(rbm)
+        rbm.set_params(warm_start=False, verbose=None).save(options.output)
+
+
+def transform(options: Namespace) -> None:
+    rbm = _load(options)
+    rows = inputs.read(options, rbm).rows
+    features = rbm.transform(rows, draw=options.draw, random_state=options.random_state)
+    outputs.write_rows(options.output, features, rbm.get_feature_names_out().tolist())
+
+
+def score(options: Namespace) -> None:
+    rbm = _load(options)
+    scores = rbm.score_samples(inputs.read(options, rbm).rows)
+    outputs.write_rows(options.output, scores, ["log_likelihood"])
+    print(f"Mean log-likelihood of {len(scores)} rows: {scores.mean():.4f} nats", file=sys.stderr)
+
+
+def impute(options: Namespace) -> None:
+    rbm = _load(options)
+    data = inputs.read(options, rbm)
+    data.write_filled(options.output, rbm.impute(data.rows, draw=options.draw, random_state=options.random_state))
+
+
+def sample(options: Namespace) -> None:
+    rbm = _load(options)
+    names, labels = list(rbm.visible_), rbm.categories_
+    held = {names[find(column, names)]: text for column, text in options.given}
+    given = {name: held_value(text, labels.get(name, [])) for name, text in held.items()}
+    rows = rbm.sample(options.n, given=given, beta=options.beta, random_state=options.random_state)
+    if isinstance(rows, list):
+        outputs.write_sequences(options.output, [f"sample_{number}" for number in range(len(rows))], rows)
+    else:
+        outputs.write_rows(options.output, rows, names if isinstance(names[0], str) else None)
+
+
+def info(options: Namespace) -> None:
+    outputs.write_lines(options.output, report.model(_load(options)))

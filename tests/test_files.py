@@ -1,0 +1,192 @@
+"""The command line's readers and writers, on files as people save them."""
+
+import gzip
+import io
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import crbm
+from crbm._cli import inputs, options, outputs
+
+CLEAN = "size,colour,count\n1.5,red,1\n,dark blue,20\n-2.25,,3\n0.5,red,\n"
+EXPECTED = {"size": [1.5, None, -2.25, 0.5], "colour": ["red", "dark blue", None, "red"], "count": [1, 20, 3, None]}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, *flags, name="data.csv", rbm=None):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return inputs.read(options.parse(["fit", str(tmp_path / name), "-o", "unused", *flags]), rbm)
+
+    return read
+
+
+def contents(data):
+    return {name: [None if cell != cell else cell for cell in column] for name, column in data.rows.items()}
+
+
+def saved(save, *arrays, **named):
+    save(file := io.BytesIO(), *arrays, **named)
+    return file.getvalue()
+
+
+SAME = {
+    "clean": [CLEAN],
+    "no last line end": [CLEAN.strip()],
+    "windows": ["\ufeff" + CLEAN.replace("\n", "\r\n")],
+    "old mac": [CLEAN.replace("\n", "\r")],
+    "tabs": [CLEAN.replace(",", "\t")],
+    "bars": [CLEAN.replace(",", "|")],
+    "padded": [CLEAN.replace(",", " , ")],
+    "blank lines": ["\n" + CLEAN.replace("\n", "\n \n")],
+    "empty columns": [CLEAN.replace("\n", ",,\n")],
+    "quoted": ["".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines())],
+    "decimal commas": [CLEAN.replace(",", ";").replace(".", ",")],
+    "spaces": ['size  colour count\n 1.5 red 1\nNA "dark blue" 20\n-2.25 NA 3\n0.5 red  NA\n'],
+    "gap marks": [CLEAN.replace(",,", ",N/A,").replace("\n,", "\nnan,")],
+    "own gap mark": [CLEAN.replace(",,", ",?,").replace("\n,", "\n-999,"), "--missing", "?", "--missing=-999"],
+    "own separator": [CLEAN.replace(",", ":"), "--sep", ":"],
+    "skipped lines": ['a,b,"c\nd\n' + CLEAN, "--skip", "2"],
+    "utf-16": [CLEAN.encode("utf-16"), "--encoding", "utf-16"],
+}
+
+
+@pytest.mark.parametrize("arguments", SAME.values(), ids=SAME)
+def test_forms_of_one_table(read, arguments):
+    assert contents(read(*arguments)) == EXPECTED
+
+
+def test_gzipped_table(read):
+    assert contents(read(gzip.compress(CLEAN.encode()), name="data.tsv.gz")) == EXPECTED
+    with pytest.raises(ValueError, match="cannot be unzipped"):
+        read(gzip.compress(CLEAN.encode())[:-9], name="data.csv.gz")
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        ("Survey\n\n# made, by me\n" + CLEAN, "above line 4"),
+        ("Survey,,\n,,\n" + CLEAN, "above line 3"),
+        (CLEAN + ",,\n,,\n", "from line 6"),
+        (pd.DataFrame(EXPECTED).to_csv(), "rows' names"),
+    ],
+)
+def test_what_is_passed_over_is_said(read, content, note):
+    with pytest.warns(UserWarning, match=note):
+        assert contents(read(content)) == EXPECTED
+
+
+def test_a_row_of_gaps_keeps_its_place(read):
+    with pytest.warns(UserWarning, match="only gaps, the first at line 3"):
+        assert contents(read("a,b\n1,2\n,\n3,4\n")) == {"a": [1, None, 3], "b": [2, None, 4]}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no rows"),
+        ("a,b\n", "header but no rows"),
+        (CLEAN + "\n1,red,2,3\n", "Line 7 has 4 cells"),
+        (CLEAN + "1,red", "Line 6 has 2 cells"),
+        (CLEAN + '1,"two\nlines",2\n1,red', "Line 8 has 2 cells"),
+        (CLEAN.replace("dark", '"dark'), "quotes in the row at line 3"),
+        (CLEAN.replace("20", "2O"), "'count' holds '2O' at line 3"),
+        (CLEAN.replace("20", "2_0"), "'count' holds '2_0' at line 3"),
+        (CLEAN.replace("0.5", "inf"), "'size' holds 'inf' at line 5"),
+        ("a,b\n$1,x\n$2.50,y\n", r"'a' holds '\$1' at line 2"),
+        ("a;b\n7;x\n1,200;y\n", "'1,200' at line 3, whose comma may mark decimals or thousands"),
+        ("a;b\n1,5;x\n2,5;x\n1.5;y\n", "'1.5' at line 4"),
+        (CLEAN.replace("count", "size"), "2 columns named 'size'"),
+        (CLEAN.replace("colour", ""), "without a name"),
+        (CLEAN.replace("red", "caf\xe9").encode("cp1252"), "not utf-8"),
+        (CLEAN.encode("utf-16-le"), "NUL"),
+    ],
+)
+def test_doubtful_tables_are_refused_with_the_place(read, content, message):
+    with pytest.raises(ValueError, match=rf"data\.csv: .*{message}"):
+        read(content)
+
+
+def test_a_late_cell_decides_the_type(read):
+    assert contents(read("a,b\n" + "1,x\n" * 5000 + "1.5,x\n"))["a"][-1] == 1.5
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "expected"),
+    [
+        ("1,0\n0,1\n", [], {0: [1, 0], 1: [0, 1]}),
+        ("x,5\ny,6\n", [], {0: ["x", "y"], 1: [5, 6]}),
+        ("x,u\nx,v\n", [], {0: ["x", "x"], 1: ["u", "v"]}),
+        ("a,b\nx,u\n", [], {"a": ["x"], "b": ["u"]}),
+        ("0,1,2\n1,1,0\n", [], {"0": [1], "1": [1], "2": [0]}),
+        ("2019,2020\n1,0\n", ["--header"], {"2019": [1], "2020": [0]}),
+        ("a,b\nx,u\n", ["--no-header"], {0: ["a", "x"], 1: ["b", "u"]}),
+        ("a,b,c,d\n1,2,3,4\n", ["--drop", "a,2"], {"b": [2], "d": [4]}),
+        ("a;b\n1,200;x\n", ["--decimal", ","], {"a": [1.2], "b": ["x"]}),
+        ("a,b\nNA,None\n", ["--missing", ""], {"a": ["NA"], "b": ["None"]}),
+        ("a,b\n007,1\n7,2\n", ["--type", "categorical"], {"a": ["007", "7"], "b": [1, 2]}),
+    ],
+)
+def test_headers_and_options(read, content, flags, expected):
+    assert contents(read(content, *flags)) == expected
+
+
+def test_a_model_decides_columns_and_types(read):
+    frame = pd.DataFrame({"code": ["1", "NA", "x"], "flag": [True, False, True]})
+    rbm = crbm.RBM(2, n_iter=1).fit(frame)
+    expected = {"code": ["1", "NA"], "flag": [1, 0]}
+    assert contents(read("flag,id,code\nTRUE,$5,1\nFALSE,7,NA\n", rbm=rbm)) == expected
+    assert contents(read("1,1\nNA,0\n", rbm=rbm)) == expected
+    with pytest.raises(ValueError, match=r"lacks the model's columns \['flag'\]"):
+        read("code,other\nx,1\n", rbm=rbm)
+
+
+def test_arrays(read):
+    images = np.arange(12).reshape(3, 2, 2)
+    rows = images.reshape(3, 4)
+    assert np.array_equal(read(saved(np.save, images), name="a.npy").rows, rows)
+    assert np.array_equal(read(gzip.compress(saved(np.savez, rows)), name="a.npz.gz").rows, rows)
+    data = read(saved(np.savez, y=[1], x=rows), "--key", "x", "--drop", "0", "--type", "2=spin", name="b.npz")
+    assert np.array_equal(data.rows, rows[:, 1:]) and data.visible == {1: "spin"}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (saved(np.savez, x=[[1]], y=[[2]]), "--key: x, y"),
+        (saved(np.save, np.array([[{}]])), "Python objects"),
+        (saved(np.save, np.ones((9, 9)))[:-8], "damaged"),
+        (saved(np.save, np.ones(9)), r"shape \(9,\)"),
+        (b"", "damaged"),
+    ],
+    ids=range(5),
+)
+def test_bad_arrays(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content, name="data.npz")
+
+
+def test_labels_cannot_act_as_formulas_and_read_back(read, tmp_path):
+    frame = pd.DataFrame({"=head": ["=1+1", "@x", "-a", "+1+1", 'say "a,b"', "-"], "n": [-1.5, 2, 3, 4, 5, 1e-300]})
+    outputs.write_rows(str(tmp_path / "out.csv"), frame, list(frame))
+    written = pd.read_csv(tmp_path / "out.csv")
+    assert written["'=head"].tolist() == ["'=1+1", "'@x", "'-a", "'+1+1", 'say "a,b"', "-"]
+    assert contents(read((tmp_path / "out.csv").read_bytes())) == frame.to_dict("list")
+
+
+@pytest.mark.parametrize(("name", "separator"), [("out.csv", ","), ("out.tsv.gz", "\t")])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_numbers_are_written_exactly(tmp_path, name, separator, dtype):
+    rows = (np.random.default_rng(0).normal(size=(30_000, 3)) * [1, 1e-20, 1e20]).astype(dtype)
+    outputs.write_rows(str(tmp_path / name), rows, None)
+    assert np.array_equal(np.loadtxt(tmp_path / name, dtype, delimiter=separator), rows)
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    (tmp_path / "out.csv").write_text("old")
+    with pytest.raises(UnicodeEncodeError):
+        outputs.write_rows(str(tmp_path / "out.csv"), np.array([["\ud800"]], object), ["a"])
+    assert os.listdir(tmp_path) == ["out.csv"] and (tmp_path / "out.csv").read_text() == "old"
