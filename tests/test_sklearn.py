@@ -66,7 +66,7 @@ def test_checks_that_scikit_learn_keeps_for_its_own_transformers(check):
 
 def test_a_min_max_pipeline_learns_useful_features(digits):
     X, y = digits
-    rbm = crbm.RBM(64, n_iter=50, batch_size=20, learning_rate=0.1, random_state=0)
+    rbm = crbm.RBM(64, n_iter=100, batch_size=20, learning_rate=0.3, l2=0, random_state=0)
     pipeline = make_pipeline(MinMaxScaler(), rbm, LogisticRegression(C=10, max_iter=2000)).fit(X[:500], y[:500])
     assert pipeline[0].transform(X[500:]).max() > 1
     assert pipeline.score(X[500:], y[500:]) > 0.8
