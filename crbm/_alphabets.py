@@ -7,6 +7,7 @@ import numpy as np
 from ._types import Array
 
 DNA, RNA, PROTEIN = "ACGT-", "ACGU-", "ACDEFGHIKLMNPQRSTVWY-"
+ALPHABETS = DNA, RNA, PROTEIN
 LEAST_BASE_SHARE = 0.9  # of the letters, for sequences to be nucleic acids; proteins have about a quarter
 
 
@@ -44,4 +45,6 @@ def read_sequences(sequences: list[str], alphabet: str | None = None) -> tuple[A
     codes[list(alphabet.encode())] = range(len(alphabet))
     if alphabet in (DNA, RNA):
         codes[list(b"TU")] = 3
-    return (codes if np.isnan(codes[counts > 0]).any() else np.nan_to_num(codes).astype(np.uint8))[letters], alphabet
+    if not np.isnan(codes[counts > 0]).any():
+        codes = np.nan_to_num(codes).astype(np.uint8)
+    return codes[letters], alphabet

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from . import _frames, _weights
+from ._alphabets import ALPHABETS
 from ._core import VISIBLE
 from ._model import blank_model
-from ._params import Params
+from ._params import Params, check_labels
 from ._random import Stream, draw_seed
 from ._schema import BINARY, CATEGORICAL, GAUSSIAN, KINDS, SPIN, Schema
 from ._state import Fitted
@@ -20,8 +21,9 @@ from ._types import plain
 
 
 def _schema_for(n_slots: int, visible: Any, categories: Mapping[Any, Any]) -> Schema:
-    declared = {**(visible if isinstance(visible, Mapping) else {}), **categories}
-    labels = {name: [plain(label) for label in kind] for name, kind in declared.items() if not isinstance(kind, str)}
+    declared = dict(visible) if isinstance(visible, Mapping) else {}
+    declared |= {name: check_labels(f"categories[{name!r}]", each) for name, each in categories.items()}
+    labels = {name: list(map(plain, kind)) for name, kind in declared.items() if not isinstance(kind, str)}
     n_columns = n_slots - sum(len(each) - 1 for each in labels.values())
     named = not all(isinstance(plain(name), int) and 0 <= name < n_columns for name in declared)
     if n_columns < max(len(declared), 1) or (named and len(declared) != n_columns):
@@ -38,7 +40,8 @@ def _schema_for(n_slots: int, visible: Any, categories: Mapping[Any, Any]) -> Sc
     schema.offsets[:], schema.scales[:] = np.where(schema.kinds == SPIN, [[-1], [2]], [[0], [1]])
     schema.fractional[:] = schema.kinds == BINARY  # the weights may have been fitted to fractions
     if not named:
-        return schema
+        is_alignment = any(list(labels.values()) == [list(alphabet)] * n_columns for alphabet in ALPHABETS)
+        return replace(schema, container="sequences") if is_alignment else schema
     library = next((name for name in _frames.LIBRARIES if name in sys.modules), "array")
     return replace(schema, names=tuple(map(plain, declared)), container=library)
 
@@ -46,6 +49,9 @@ def _schema_for(n_slots: int, visible: Any, categories: Mapping[Any, Any]) -> Sc
 def assemble(
     weights: _weights.Weights, categories: Mapping[Any, Any], unit_params: Mapping[str, Any], params: Params
 ) -> Fitted:
+    for name, given in (("categories", categories), ("unit_params", unit_params)):
+        if not isinstance(given, Mapping):
+            raise ValueError(f"{name} must be a dict like a model's {name}_, not a {type(given).__name__}.")
     schema = _schema_for(np.shape(weights.components)[1], params.visible, categories)
     model = blank_model(schema.blocks, params.hidden, params.n_components)
     _weights.set_weights(model, schema, params.hidden, weights)
@@ -55,9 +61,5 @@ def assemble(
     for column in schema.labels if schema.names else ():
         dtypes[column] = "text"
     schema = replace(schema, dtypes=tuple(dtypes) if schema.names else (max(dtypes),))
-    return Fitted(
-        schema,
-        params.hidden,
-        model,
-        Stream(None if params.random_state is None else draw_seed(params.random_state)),
-    )
+    stream = Stream(None if params.random_state is None else draw_seed(params.random_state))
+    return Fitted(schema, params.hidden, model, stream)

@@ -7,10 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ._core import Rows
+from ._lazy import count_buffer_rows
 from ._source import Source
 from ._types import Array
 
 ROWS_PER_SHUFFLE = 2**14  # small data is shuffled for many passes at once
+# A buffer of streamed rows takes one run from each of this many stretches of the data, so sorted data is mixed.
+# A run costs a memory map only a seek, but a lazy array a whole chunk.
+MAPPED_STRETCHES, LAZY_STRETCHES = 256, 32
 
 
 class Part(NamedTuple):
@@ -28,26 +32,71 @@ class Part(NamedTuple):
         return self._replace(rows=self.rows[:: -(-len(self.rows) // max(most, 1))].copy())
 
 
+class _Shuffle(NamedTuple):
+    batches: range
+    part: Part  # with the rows of those batches, in order
+
+
 class Batches:
     """Shuffled passes, each cut evenly into batches. A batch depends only on the seed and its number."""
 
     def __init__(self, part: Part, batch_size: int, seed: int, most_passes: int = ROWS_PER_SHUFFLE) -> None:
-        self.part, self._seed = part, seed
+        self.part, self._batch_size, self._seed = part, batch_size, seed
         self.per_pass = -(-len(part.rows) // batch_size)
         self._passes_per_shuffle = min(-(-ROWS_PER_SHUFFLE // len(part.rows)), most_passes)
-        self._most = max(part.source.chunk_rows // batch_size, 1) if not part.source.reads_in_place else 2**20
-        self._shuffle: tuple[int, Array] | None = None
+        self._shuffle: _Shuffle | None = None
 
     def take(self, first: int, most: int) -> tuple[Rows, Array | None, Array]:
         """Up to `most` batches from number `first` on: their rows, weights and bounds."""
-        n_rows, per_shuffle = len(self.part.rows), self.per_pass * self._passes_per_shuffle
-        number, first = divmod(first, per_shuffle)
-        if self._shuffle is None or self._shuffle[0] != number:
-            passes = np.tile(self.part.rows, (self._passes_per_shuffle, 1))
-            self._shuffle = (
-                number,
-                np.random.default_rng([self._seed, number]).permuted(passes, axis=1, out=passes).ravel(),
-            )
-        bounds = np.arange(first, min(first + min(most, self._most), per_shuffle) + 1) * n_rows // self.per_pass
-        picks = self._shuffle[1][bounds[0] : bounds[-1]]
-        return self.part.source.rows(picks), self.part.row_weights(picks), bounds - bounds[0]
+        if self._shuffle is None or first not in self._shuffle.batches:
+            self._shuffle = None  # so that two buffers are never held
+            self._shuffle = self._fill_buffer(first) if self.part.source.table.is_streamed else self._permute(first)
+        batches, part = self._shuffle
+        if not part.source.reads_in_place:
+            most = min(most, max(part.source.chunk_rows // 4 // self._batch_size, 1))
+        bounds = self._bounds(range(first, min(first + most, batches.stop)))
+        start, stop = bounds[[0, -1]] - self._bounds(batches[:0])
+        picks = part.rows[start:stop]
+        return part.source.rows(picks), part.row_weights(picks), bounds - bounds[0]
+
+    def _bounds(self, batches: range) -> Array:
+        """How many rows come before each of these batches, and before the next, counting over all passes."""
+        n_rows = len(self.part.rows)
+        n_passes, places = np.divmod(np.arange(batches.start, batches.stop + 1), self.per_pass)
+        return n_passes * n_rows + places * n_rows // self.per_pass
+
+    def _permute(self, batch: int) -> _Shuffle:
+        """Whole passes."""
+        size = self.per_pass * self._passes_per_shuffle
+        number = batch // size
+        passes = np.tile(self.part.rows, (self._passes_per_shuffle, 1))
+        np.random.default_rng([self._seed, number]).permuted(passes, axis=1, out=passes)
+        return _Shuffle(range(number * size, (number + 1) * size), self.part._replace(rows=passes.ravel()))
+
+    def _fill_buffer(self, batch: int) -> _Shuffle:
+        """The next piece of a pass in shuffled runs, read in the order of storage and then shuffled row by row."""
+        part, table = self.part, self.part.source.table
+        n_buffers = min(-(-len(part.rows) // count_buffer_rows(table.matrix)), self.per_pass)
+        n_passes, place = divmod(batch, self.per_pass)
+        number = place * n_buffers // self.per_pass
+        first, stop = (-(-each * self.per_pass // n_buffers) for each in (number, number + 1))
+        places = np.arange(*self._bounds(range(first, stop))[[0, -1]])
+        shape = LAZY_STRETCHES if table.is_lazy else MAPPED_STRETCHES, n_buffers
+        rng = np.random.default_rng([self._seed, n_passes])
+        rows = part.rows[np.sort(_in_shuffled_runs(places, len(part.rows), shape, rng))]
+        order = np.random.default_rng([self._seed, n_passes, 1 + number]).permutation(len(rows))
+        batches = range(n_passes * self.per_pass + first, n_passes * self.per_pass + stop)
+        return _Shuffle(batches, Part(part.source.in_memory(rows), order, part.row_weights(rows)))
+
+
+def _in_shuffled_runs(places: Array, n_rows: int, shape: tuple[int, int], rng: np.random.Generator) -> Array:
+    """The rows at these places of a pass that takes a random run from each stretch in turn.
+
+    `shape` is the number of stretches, and of runs in each.
+    """
+    n_runs = shape[0] * shape[1]
+    edges = np.arange(n_runs + 1) * n_rows // n_runs
+    runs = rng.permuted(np.arange(n_runs).reshape(shape), axis=1).T.ravel()
+    ends = np.cumsum(np.diff(edges)[runs])
+    turns = ends.searchsorted(places, side="right")
+    return edges[runs[turns] + 1] - (ends[turns] - places)

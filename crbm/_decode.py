@@ -2,45 +2,86 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from . import _frames
+from . import _frames, _sparse
 from ._schema import GAUSSIAN, SPIN, Schema
-from ._source import Source
+from ._source import TOLERANCE, Source
 from ._types import Array
 
 
-def _in_user_order(schema: Schema, units: Array) -> Array:
-    return units if schema.in_order else units[:, np.argsort(schema.order)]
+def _numbers(schema: Schema, columns: int | slice, units: Array) -> Array:
+    """The cells of columns that are not categorical, in float64."""
+    offsets, lows, highs = schema.offsets[columns], schema.lows[columns], schema.highs[columns]
+    cells = offsets + schema.scales[columns] * units.astype(float)
+    if np.any(has_levels := schema.has_levels[columns]):
+        cells = np.where(has_levels & (units == 1), schema.upper_levels[columns], cells)
+    return np.where(lows == highs, lows, cells) if np.any(lows == highs) else cells
 
 
 def _column(schema: Schema, column: int, units: Array, bounded: bool) -> Array:
     """One column's cells. A frame's numbers are `bounded` by what it held."""
-    if column in schema.labels:
-        labels = schema.labels[column]
-        return np.array(labels, object if any(isinstance(label, str) for label in labels) else None)[
-            units.astype(np.intp)
-        ]
-    cells = schema.offsets[column] + schema.scales[column] * units.astype(np.float64)
-    low, high = schema.lows[column], schema.highs[column]
-    if bounded or low == high:
-        cells = cells.clip(low, high)
-    return cells.round() if bounded and schema.whole[column] else cells
+    if labels := schema.labels.get(column):
+        is_text = any(isinstance(label, str) for label in labels)
+        return np.array(labels, object if is_text else None)[units.astype(np.intp)]
+    cells = _numbers(schema, column, units)
+    if not bounded:
+        return cells
+    return (cells.round() if schema.whole[column] else cells).clip(schema.lows[column], schema.highs[column])
 
 
-def _as_array(schema: Schema, units: Array) -> Array:
-    if schema.scaling is None and not schema.recoded and not (schema.kinds == GAUSSIAN).any():
-        return units
-    texts = any(isinstance(label, str) for labels in schema.labels.values() for label in labels)
-    exact = all(np.float32(label) == float(label) for labels in schema.labels.values() for label in labels if not texts)
-    dtype = np.dtype(object if texts else np.float32 if exact and set(schema.dtypes) == {"float32"} else np.float64)
-    number = np.float32 if dtype == np.float32 else np.float64
-    cells = (units * schema.scales.astype(number) + schema.offsets.astype(number)).astype(dtype, copy=False)
-    for column in [*schema.recoded, *np.flatnonzero(schema.lows == schema.highs).tolist()]:
+def _typed(cells: Array, dtype: str) -> Array:
+    """In the column's dtype, unless that cannot take them, as with a held 2.5 in a column of integers."""
+    if dtype in ("text", "category") or cells.dtype == object:
+        return cells
+    typed = _frames.as_dtype(cells, np.dtype(dtype))
+    return typed if typed.dtype.kind == "f" or np.array_equal(typed, cells) else cells
+
+
+def _array_dtype(schema: Schema) -> type:
+    """float32, unless the model could not read its own rows back from that."""
+    labels = {label for column in schema.recoded for label in schema.labels[column]}
+    if any(isinstance(label, str) for label in labels):
+        return object
+    levels = np.stack([schema.offsets, schema.upper_levels])[:, schema.has_levels]
+    with np.errstate(over="ignore"):
+        keeps_labels = all(float(np.float32(label)) == label for label in labels)
+        keeps_levels = (abs(levels.astype(np.float32) - levels) <= TOLERANCE * (levels[1] - levels[0])).all()
+    came_wide = set(schema.dtypes) != {"float32"} and (schema.kinds == GAUSSIAN).any()
+    return np.float32 if keeps_labels and keeps_levels and not came_wide else np.float64
+
+
+def _as_array(schema: Schema, units: Array, exact: Mapping[int, Any]) -> Array:
+    is_as_is = schema.scaling is None and not (schema.kinds == GAUSSIAN).any()
+    cells = units if is_as_is else _numbers(schema, slice(None), units)
+    if schema.recoded or not is_as_is:
+        cells = cells.astype(_array_dtype(schema))
+    for column in schema.recoded:
         cells[:, column] = _column(schema, column, units[:, column], bounded=False)
+    for column, value in exact.items():
+        cells[:, column] = value
     return cells
+
+
+def _as_sequences(letters: Array) -> list[str]:
+    return np.ascontiguousarray(letters).view(f"U{letters.shape[1]}").ravel().tolist()
+
+
+def _as_frame(schema: Schema, units: Array, library: str, means: bool, exact: Mapping[int, Any]) -> Any:
+    columns, categories = {}, {}
+    for column in range(len(schema)):
+        name, dtype = schema.name(column), schema.dtype(column)
+        cells = _column(schema, column, units[:, column], bounded=True)
+        if column in exact:
+            cells = np.full(len(units), exact[column])
+        if dtype == "category":
+            categories[name] = schema.labels[column]
+        is_probability = means and schema.kinds[column] <= SPIN
+        columns[name] = cells.astype(np.result_type(dtype, np.float32)) if is_probability else _typed(cells, dtype)
+    return _frames.make_frame(library, columns, categories)
 
 
 def decode(
@@ -49,68 +90,67 @@ def decode(
     container: str | None = None,
     *,
     means: bool = False,
-    exact: dict[int, Any] | None = None,
+    exact: Mapping[int, Any] | None = None,
 ) -> Any:
     """Rows in `container`, by default the training data's.
 
     With `means`, binary columns may hold fractions. Number columns in `exact` get that value, unrounded.
     """
     numbers = {column: value for column, value in (exact or {}).items() if column not in schema.labels}
-    units = _in_user_order(schema, units)
-    container = container or schema.container
-    if container == "sequences":
-        letters = np.array(schema.labels[0])[units.astype(np.intp)]
-        return np.ascontiguousarray(letters).view(f"U{len(schema)}").ravel().tolist()
-    if container not in _frames.LIBRARIES:
-        rows = _as_array(schema, units)
-        rows[:, list(numbers)] = list(numbers.values())
-        return rows
-    columns, categories = {}, {}
-    for column in range(len(schema)):
-        name, dtype = schema.name(column), schema.dtypes[column % len(schema.dtypes)]
-        cells = _column(schema, column, units[:, column], bounded=True)
-        if column in numbers:
-            cells = np.full(len(units), numbers[column])
-            dtype = dtype if (cells.astype(dtype) == cells).all() else "float64"
-        if dtype == "category":
-            categories[name] = schema.labels[column]
-        elif dtype != "text" and cells.dtype != object:
-            cells = cells.astype(np.float32 if means and schema.kinds[column] <= SPIN and dtype != "float64" else dtype)
-        columns[name] = cells
-    return _frames.make_frame(container, columns, categories)
+    units, container = units if schema.in_order else units[:, schema.places], container or schema.container
+    if container in _frames.LIBRARIES:
+        return _as_frame(schema, units, container, means, numbers)
+    if container != "sequences":
+        return _as_array(schema, units, numbers)
+    if schema.alphabet is None:  # the model was fitted to a table of letters, so each site has its own
+        return _as_sequences(_as_array(schema, units, numbers).astype("U1"))
+    return _as_sequences(np.array(list(schema.alphabet))[units.astype(np.intp)])
 
 
 def decode_like(X: Any, source: Source, units: Array) -> Any:
     """New rows in place of those of X."""
-    rows = decode(source.schema, units, source.table.container)
-    if source.table.container == "pandas":
+    table = source.table
+    rows = decode(source.schema, units, table.container)
+    if table.container == "pandas":
         rows.index = X.index
-        if source.schema.names is None:
-            rows.columns = X.columns
+    if table.container in _frames.LIBRARIES and source.schema.names is None:
+        rows.columns = X.columns
     return rows
 
 
+def _fill_array(X: Any, source: Source, changes: dict[int, tuple[Array, Array]]) -> Array:
+    is_list_with_text = source.table.container == "objects" and not isinstance(X, np.ndarray)
+    filled = np.array(X, object) if is_list_with_text else np.asarray(X).copy()
+    if filled.dtype.kind == "U" or any(_frames.has_text(cells) for _, cells in changes.values()):
+        filled = filled.astype(object)  # a longer label would be cut short
+    for column, (rows, cells) in changes.items():
+        filled[rows, column] = _frames.as_dtype(cells, filled.dtype) if filled.dtype.kind in "biuf" else cells
+    if filled.dtype == object and source.table.container == "array" and not isinstance(X, np.ndarray):
+        return np.array(filled.tolist(), object if _frames.has_text(filled.ravel()) else float)  # None made it objects
+    return filled
+
+
 def fill_gaps(X: Any, source: Source, rows: Array, columns: Array, units: Array) -> Any:
-    """A copy of X with the cells (rows, columns) set to `units`. The cells are sorted by column."""
+    """A copy of X with the cells (rows, columns) set to `units`."""
     schema, table = source.schema, source.table
     in_frame = table.container in _frames.LIBRARIES
-    numbers, starts = np.unique(columns, return_index=True)
-    parts = zip(numbers.tolist(), np.split(rows, starts[1:]), np.split(units, starts[1:]), strict=False)
-    changes = {column: (places, _column(schema, column, values, in_frame)) for column, places, values in parts}
+    by_column = np.argsort(columns, kind="stable")
+    numbers, starts = np.unique(columns[by_column], return_index=True)
+    changes = {
+        column: (rows[own], _column(schema, column, units[own], bounded=in_frame))
+        for column, own in zip(numbers.tolist(), np.split(by_column, starts)[1:], strict=True)
+    }
     if in_frame:
-        return _frames.with_cells(X, {table.name(column): change for column, change in changes.items()})
+        typed = {table.name(at): (own, _typed(cells, schema.dtype(at))) for at, (own, cells) in changes.items()}
+        return _frames.with_cells(X, typed)
     if table.container == "sparse":
-        filled = table.matrix.copy()
-        filled.sum_duplicates()
-        if changes:
-            filled[rows, columns] = np.concatenate([cells for _, cells in changes.values()])
+        filled = _sparse.summed(table.matrix)
+        if changes:  # only stored cells can be gaps, so the structure stays as it is
+            filled[rows[by_column], columns[by_column]] = np.concatenate([cells for _, cells in changes.values()])
         return filled.asformat(X.format)
     if table.container == "sequences":
-        filled = np.array(list(X)).view("U1").reshape(len(source), -1)
-    else:
-        filled = np.array(X, object if table.container == "objects" and not isinstance(X, np.ndarray) else None)
-    for column, (places, cells) in changes.items():
-        if cells.dtype == object and filled.dtype != object and table.container != "sequences":
-            filled = filled.astype(object)
-        filled[places, column] = cells.round() if filled.dtype.kind in "biu" else cells
-    return filled.view(f"U{len(schema)}").ravel().tolist() if table.container == "sequences" else filled
+        letters = np.array(list(X)).view("U1").reshape(len(source), -1)
+        for site, (places, cells) in changes.items():
+            letters[places, site] = cells
+        return _as_sequences(letters)
+    return _fill_array(X, source, changes)

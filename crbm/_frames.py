@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable
 from importlib import import_module
 from numbers import Number
 from typing import Any, NamedTuple
@@ -13,6 +13,10 @@ import numpy as np
 from ._types import Array, Column, Label, plain
 
 LIBRARIES = ("pandas", "polars")
+
+
+class ColumnTypeError(TypeError, ValueError):
+    """A ValueError like every other refusal of data, and the TypeError that scikit-learn expects."""
 
 
 class Cells(NamedTuple):
@@ -27,139 +31,163 @@ def library_of(X: object) -> str | None:
 
 
 def column_names(frame: Any) -> dict[Column, None]:
-    names = dict.fromkeys(plain(name) for name in frame.columns)
+    names = dict.fromkeys(map(plain, np.asarray(frame.columns, object).tolist()))
     if len(names) < frame.shape[1]:
         raise ValueError("The frame has two columns of the same name. Rename one.")
     if odd := [name for name in names if not isinstance(name, str | int)]:
-        raise ValueError(f"Column names must be strings or integers, but one is {odd[0]!r}.")
+        raise ValueError(f"Column names must be strings or integers, but one is {odd[0]!r}. Rename it.")
     return names
 
 
-def in_order(labels: Sequence[Label]) -> list[Label]:
+def _is_pandas(frame_or_series: Any) -> bool:
+    return hasattr(frame_or_series, "iloc")
+
+
+def _in_order(labels: Iterable[Label]) -> list[Label]:
     return sorted(labels, key=lambda label: (isinstance(label, str), label))
 
 
-def _refuse(name: Column, kind: object) -> TypeError:
-    return TypeError(
+def _as_label(cell: object) -> Label:
+    """Anything but a string or a plain number, such as an interval from `pandas.cut`, goes by its text."""
+    cell = plain(cell)
+    return cell if isinstance(cell, str | int | float) else str(cell)
+
+
+# Reading
+
+
+def _refuse(name: Column, kind: object) -> ColumnTypeError:
+    return ColumnTypeError(
         f"Column {name!r} holds {kind}, which cannot be modelled: each argument must be a string or a real number. "
         "Drop the column, or turn it into numbers (a date into its year or weekday, say)."
     )
 
 
-def _is_gap(cell: object) -> bool:
-    return cell is None or type(cell).__name__ in ("NAType", "NaTType") or cell != cell
-
-
-def _is_label(cell: object) -> bool:
-    return isinstance(cell, str | Number | np.bool_) and not isinstance(cell, complex)
+def is_gap(cell: object) -> bool:
+    return cell is None or type(cell).__name__ in ("NAType", "NaTType") or bool(cell != cell)
 
 
 def read_objects(cells: list[Any], name: Column) -> Cells:
-    numbering: dict[Any, int] = {}
     try:
-        numbers = np.array([numbering.setdefault(cell, len(numbering)) for cell in cells])
+        meanings = dict.fromkeys(cells, np.nan)
     except TypeError:
         raise _refuse(name, "lists or other containers") from None
-    distinct = [plain(cell) for cell in numbering if not _is_gap(cell)]
-    if odd := [cell for cell in distinct if not _is_label(cell)]:
-        raise _refuse(name, f"values of type {type(odd[0]).__name__}")
-    if not any(isinstance(cell, str) for cell in distinct):
-        values = np.array([np.nan if _is_gap(cell) else float(cell) for cell in numbering])
-        dtype = np.array(distinct).dtype
-        return Cells(values[numbers], None, dtype.name if dtype.kind in "bi" else "float64")
-    labels = in_order(distinct)
-    codes = {label: code for code, label in enumerate(labels)}
-    return Cells(np.array([codes.get(cell, np.nan) for cell in numbering], np.float32)[numbers], labels, "text")
+    distinct = [cell for cell in meanings if not is_gap(cell)]
+    types = set(map(type, distinct))
+    for kind in types:
+        if not issubclass(kind, str | Number | np.bool_) or issubclass(kind, complex | np.timedelta64):
+            raise _refuse(name, f"values of type {kind.__name__}")
+    if any(issubclass(kind, str) for kind in types):
+        labels = _in_order(set(map(_as_label, distinct)))
+        codes = {label: code for code, label in enumerate(labels)}
+        meanings.update((cell, codes[_as_label(cell)]) for cell in distinct)
+        return Cells(np.fromiter(map(meanings.get, cells), np.float32, len(cells)), labels, "text")
+    meanings.update((cell, float(cell)) for cell in distinct)
+    dtype = np.array(distinct).dtype
+    values = np.fromiter(map(meanings.get, cells), float, len(cells))
+    return Cells(values, None, dtype.name if dtype.kind in "biu" else "float64")
+
+
+def read_uniform(frame: Any) -> Array | None:
+    """A pandas frame of one plain numeric dtype is an array already, and slow to read column by column."""
+    dtype, *others = set(frame.dtypes)
+    return frame.to_numpy() if not others and isinstance(dtype, np.dtype) and dtype.kind in "biuf" else None
 
 
 def read_column(series: Any, name: Column) -> Cells:
-    return _read_pandas(series, name) if hasattr(series, "iloc") else _read_polars(series, name)
+    return _read_pandas(series, name) if _is_pandas(series) else _read_polars(series, name)
 
 
 def _read_pandas(series: Any, name: Column) -> Cells:
     dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        return Cells(series.to_numpy(), None, dtype.name)
     if dtype.name == "category":
-        labels = [plain(label) if _is_label(label) else str(label) for label in dtype.categories]
-        codes = series.cat.codes.to_numpy()
-        return Cells(np.where(codes < 0, np.nan, codes).astype(np.float32), labels, "category")
+        codes, labels = series.array.codes, list(map(_as_label, dtype.categories))
+        return Cells(np.where(codes < 0, np.float32(np.nan), codes), labels, "category")
     if dtype.kind in "mMc":
         raise _refuse(name, f"values of type {dtype}")
-    if dtype.kind not in "biuf":
-        return read_objects(series.tolist(), name)
-    if isinstance(dtype, np.dtype):
-        return Cells(series.to_numpy(), None, dtype.name)
-    return Cells(
-        series.to_numpy(np.float64, na_value=np.nan),
-        None,
-        getattr(dtype, "numpy_dtype", np.dtype(float)).name,
-    )
+    if dtype.kind in "biuf":
+        return Cells(series.to_numpy(float, na_value=np.nan), None, np.dtype(dtype.type).name)
+    return read_objects(series.tolist(), name)
 
 
 def _read_polars(series: Any, name: Column) -> Cells:
     polars, dtype = sys.modules["polars"], series.dtype
     if isinstance(dtype, polars.Enum):
         return Cells(series.to_physical().cast(polars.Float32).to_numpy(), dtype.categories.to_list(), "category")
+    if dtype.is_decimal() or dtype == polars.Int128:
+        return Cells(series.cast(polars.Float64).to_numpy(), None, "float64")
     if not (dtype.is_numeric() or dtype == polars.Boolean):
         return read_objects(series.to_list(), name)
-    own = np.dtype(float) if dtype.is_decimal() else series.clear().to_numpy().dtype
-    return Cells(
-        (series.cast(polars.Float64) if series.has_nulls() or dtype.is_decimal() else series).to_numpy(),
-        None,
-        own.name,
-    )
+    if series.has_nulls():
+        return Cells(series.cast(polars.Float64).to_numpy(), None, series.clear().to_numpy().dtype.name)
+    values = series.to_numpy()
+    return Cells(values, None, values.dtype.name)
+
+
+# Writing
 
 
 def make_frame(library: str, columns: dict[Column, Array], categories: dict[Column, list[Label]]) -> Any:
     """Columns named in `categories` get a categorical dtype with those labels."""
     module = import_module(library)
+    cells = {name: each.tolist() if each.dtype == object else each for name, each in columns.items()}
     if library == "pandas":
-        frame = module.DataFrame(
-            {name: cells.tolist() if cells.dtype == object else cells for name, cells in columns.items()}
+        return module.DataFrame(
+            cells | {name: module.Categorical(cells[name], each) for name, each in categories.items()}
         )
-        return (
-            frame.astype({name: module.CategoricalDtype(labels) for name, labels in categories.items()})
-            if categories
-            else frame
-        )
-    frame = module.DataFrame(
-        {str(name): cells.tolist() if cells.dtype == object else cells for name, cells in columns.items()},
-        strict=False,
+    enums = {name: module.Enum(each) for name, each in categories.items() if all(isinstance(x, str) for x in each)}
+    return module.DataFrame(
+        [module.Series(str(name), each, enums.get(name), strict=False) for name, each in cells.items()]
     )
-    texts = {str(name): module.Enum(labels) for name, labels in categories.items() if isinstance(labels[0], str)}
-    return frame.cast(texts)
 
 
 def with_cells(frame: Any, changes: dict[Column, tuple[Array, Array]]) -> Any:
     """A copy of the frame with new values at some rows of some columns. A dtype changes only if it cannot hold them."""
-    if not hasattr(frame, "iloc"):
-        return frame.with_columns(_polars_with(frame[name], *change) for name, change in changes.items())
+    if not _is_pandas(frame):
+        return frame.with_columns([_polars_with(frame[name], *change) for name, change in changes.items()])
     frame = frame.copy()
     for name, change in changes.items():
         frame[name] = _pandas_with(frame[name], *change)
     return frame
 
 
+def as_dtype(values: Array, dtype: np.dtype[Any]) -> Array:
+    """The nearest numbers that a numeric dtype can hold."""
+    if dtype.kind in "iu":
+        return values.astype(float).round().clip(np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
+    return (values.astype(float).round() if dtype.kind == "b" else values).astype(dtype)
+
+
+def has_text(values: Array) -> bool:
+    return values.dtype == object and any(isinstance(value, str) for value in values)
+
+
 def _pandas_with(series: Any, rows: Array, values: Array) -> Any:
-    if series.dtype.name == "category":
-        known = {label if _is_label(label) else str(label): label for label in series.cat.categories}
-        series = series.cat.add_categories(in_order(list(set(values.tolist()) - set(known))))
-        values = np.array([known.get(value, value) for value in values.tolist()], object)
-    elif series.dtype.kind in "biuf" and isinstance(values[0], str):
-        series = series.astype(object)
-    elif series.dtype.kind in "biuf":
-        dtype = getattr(series.dtype, "numpy_dtype", series.dtype)
-        values = (values if dtype.kind == "f" else values.astype(float).round()).astype(dtype)
-    cells = series.array.copy()
+    dtype = series.dtype
+    if dtype.name == "category":
+        own = {_as_label(category): category for category in dtype.categories}
+        if new := set(values.tolist()) - own.keys():
+            dtype = series.cat.add_categories(_in_order(new)).dtype
+        values = np.array([own.get(value, value) for value in values.tolist()], object)
+    elif (dtype.kind in "biuf") == has_text(values):  # text for numbers or the reverse, as where all cells were gaps
+        dtype = np.dtype(object)
+    elif dtype.kind in "biuf":
+        values = as_dtype(values, np.dtype(dtype.type))
+    cells = series.to_numpy(dtype if isinstance(dtype, np.dtype) else object, copy=True)
     cells[rows] = values
-    return type(series)(cells, series.index, series.dtype)
+    return type(series)(cells, series.index, dtype)
 
 
 def _polars_with(series: Any, rows: Array, values: Array) -> Any:
-    polars = sys.modules["polars"]
-    cells = np.array(series.to_list(), object)
-    cells[rows] = values.astype(float).round().astype(int) if series.dtype.is_integer() else values
-    filled = polars.Series(series.name, cells.tolist(), strict=False)
-    if series.dtype == polars.Null or (series.dtype.is_numeric() and filled.dtype == polars.String):
-        return filled
-    restored = filled.cast(series.dtype, strict=False)
-    return filled if restored.has_nulls() else restored
+    polars, dtype = sys.modules["polars"], series.dtype
+    new = polars.Series(series.name, values.tolist(), strict=False)
+    fitting = (new.round() if dtype.is_integer() and new.dtype.is_float() else new).cast(dtype, strict=False)
+    is_blank_text = dtype == polars.String and series.null_count() == len(series)  # how an empty CSV column is read
+    if not (fitting.has_nulls() or is_blank_text):
+        new = fitting
+    # Not every dtype can be scattered into, but all can be gathered from.
+    picks = np.arange(len(series))
+    picks[rows] = len(series) + np.arange(len(rows))
+    return polars.concat([series.cast(new.dtype), new]).gather(picks)

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _decode
+from . import _decode
 from ._core import HIDDEN, VISIBLE, Team
 from ._random import derive_seed
-from ._schema import BINARY, GAUSSIAN, SPIN
-from ._source import Source, read
+from ._schema import GAUSSIAN, SPIN, Schema
+from ._source import TOLERANCE, Source, read
 from ._state import Fitted
 from ._table import cut
 from ._threads import team
@@ -26,6 +26,7 @@ def _run(job: Callable[[Team, slice], int], source: Source, row_cost: float, n_t
 
 
 def _seed_for(chunk: slice, seed: int | None) -> int | None:
+    """The core numbers rows from 0 in each call, so later chunks need seeds of their own."""
     return derive_seed(seed, chunk.start) if seed is not None and chunk.start else seed
 
 
@@ -47,8 +48,7 @@ def transform(fitted: Fitted, X: Any, out: Array | None, seed: int | None, n_thr
     shape = len(source), model.n_slots(HIDDEN)
     if out is not None:
         check_out(out, shape)
-    overlaps = isinstance(source.table.matrix, np.ndarray) and np.may_share_memory(out, source.table.matrix)
-    features = np.empty(shape, np.float32) if out is None or overlaps else out
+    features = np.empty(shape, np.float32) if out is None or source.table.overlaps(out) else out
 
     def job(workers: Team, chunk: slice) -> int:
         return workers.respond(model, source.rows(chunk), features[chunk], VISIBLE, _seed_for(chunk, seed))
@@ -65,18 +65,19 @@ def transform(fitted: Fitted, X: Any, out: Array | None, seed: int | None, n_thr
 
 def embed(fitted: Fitted, row: Any, out: Array | None) -> Array:
     """For the rows that the direct way declines."""
-    if hasattr(row, "to_frame") and hasattr(row, "iloc"):
+    if hasattr(row, "iloc") and row.ndim == 1:
         rows = row.to_frame().T
     elif hasattr(row, "tocsr") and row.shape[:-1] in ((), (1,)):
         rows = row.reshape(1, -1)
     elif isinstance(row, str) or np.ndim(row) == 1:
-        rows = row[None] if isinstance(row, np.ndarray) else [row]
+        rows = np.asanyarray(row)[None] if hasattr(row, "__array__") else [row]
     else:
         raise ValueError(f"embed takes one 1-D row, but got shape {np.shape(row)}. Use transform for many rows.")
+    features = transform(fitted, rows, None, None, 1)[0]
     if out is None:
-        return transform(fitted, rows, None, None, 1)[0]
-    check_out(out, (fitted.model.n_slots(HIDDEN),))
-    out[...] = transform(fitted, rows, None, None, 1)[0]
+        return features
+    check_out(out, features.shape)
+    out[...] = features
     return out
 
 
@@ -101,12 +102,11 @@ def inverse_transform(fitted: Fitted, H: Any, seed: int | None, n_threads: int |
 def log_weights(fitted: Fitted, source: Source, n_threads: int | None) -> Array:
     """The core's -F(v), which is NaN for a row with gaps."""
     model, out = fitted.model, np.empty(len(source))
-    _run(
-        lambda workers, chunk: workers.log_weights(model, source.rows(chunk), out[chunk]),
-        source,
-        model.sweep_cost,
-        n_threads,
-    )
+
+    def job(workers: Team, chunk: slice) -> int:
+        return workers.log_weights(model, source.rows(chunk), out[chunk])
+
+    _run(job, source, model.sweep_cost, n_threads)
     return out
 
 
@@ -134,12 +134,11 @@ def energy(fitted: Fitted, V: Any, H: Any, n_threads: int | None) -> Array:
 def pseudo_log_likelihood(fitted: Fitted, X: Any, n_threads: int | None) -> Array:
     model, source = fitted.model, read(X, fitted.schema)
     out = np.empty(len(source))
-    _run(
-        lambda workers, chunk: workers.pseudo_log_likelihood(model, source.rows(chunk), out[chunk]),
-        source,
-        50 * model.sweep_cost,
-        n_threads,
-    )
+
+    def job(workers: Team, chunk: slice) -> int:
+        return workers.pseudo_log_likelihood(model, source.rows(chunk), out[chunk])
+
+    _run(job, source, 50 * model.sweep_cost, n_threads)
     if source.has_unknown_labels:
         for chunk in source.chunks():
             out[chunk][source.unknown_labels(source.cells(chunk)).any(axis=1)] = -np.inf
@@ -161,25 +160,27 @@ def gibbs(fitted: Fitted, V: Any, n_steps: int, seed: int, n_threads: int | None
     return _decode.decode_like(V, source, units)
 
 
+def _best_guesses(schema: Schema, given: Array, means: Array) -> Array:
+    """A binary gap takes its likelier value, except in a row of fractions, where its probability is a value too."""
+    binary = schema.kinds[schema.order] <= SPIN
+    has_fractions = (binary & (abs(given - 0.5) < 0.5 - TOLERANCE)).any(axis=1, keepdims=True)
+    return np.where(binary & ~(has_fractions & schema.fractional[schema.order]), means.round(), means)
+
+
 def impute(fitted: Fitted, X: Any, seed: int | None, n_threads: int | None) -> Any:
     model, schema, source = fitted.model, fitted.schema, read(X, fitted.schema)
-    places, found_gaps = np.argsort(schema.order), []
-
-    def job(workers: Team, chunk: slice) -> int:
-        units = np.empty((chunk.stop - chunk.start, len(schema)), np.float32)
-        found = workers.impute(model, source.rows(chunk), units, _seed_for(chunk, seed))
-        if not found & _core.BAD_INDEX:
-            rows, columns = np.nonzero(np.isnan(source.cells(chunk)))
-            found_gaps.append((chunk.start + rows, columns, units[rows, places[columns]]))
-        return found
-
-    source.chunk_rows = source.dense_chunk_rows
-    _run(job, source, 20 * model.sweep_cost, n_threads)
-    rows, columns, units = map(np.concatenate, zip(*found_gaps, strict=True))
-    two_valued = ((schema.kinds == BINARY) & ~schema.fractional) | (schema.kinds == SPIN)
-    units = np.where(two_valued[columns], units.round(), units)
-    by_column = np.argsort(columns, kind="stable")
-    return _decode.fill_gaps(X, source, rows[by_column], columns[by_column], units[by_column])
+    incomplete = np.flatnonzero(np.isnan(log_weights(fitted, source, n_threads)))
+    gaps = [(np.empty(0, int), np.empty(0, int), np.empty(0, np.float32))]
+    for part in cut(len(incomplete), source.dense_chunk_rows // 4):
+        picks = incomplete[part]
+        units = np.empty((len(picks), len(schema)), np.float32)
+        with team(n_threads, 20 * len(picks) * model.sweep_cost) as workers:
+            workers.impute(model, source.rows(picks), units, _seed_for(part, seed))
+        if seed is None:
+            units = _best_guesses(schema, source.units(picks), units)
+        rows, columns = np.nonzero(np.isnan(source.cells(picks)))  # an unknown label stays as it is
+        gaps.append((picks[rows], columns, units[rows, schema.places[columns]]))
+    return _decode.fill_gaps(X, source, *map(np.concatenate, zip(*gaps, strict=True)))
 
 
 def conditional(fitted: Fitted, X: Any, name: Column, n_threads: int | None) -> Array:
@@ -188,14 +189,11 @@ def conditional(fitted: Fitted, X: Any, name: Column, n_threads: int | None) -> 
     if schema.kinds[column] == GAUSSIAN:
         raise ValueError(f"Column {name!r} is Gaussian, so it has no labels to give probabilities for. Use impute.")
     source = read(X, schema, absent=schema.name(column))
-    source.ignore(column)
     out = np.empty((len(source), len(schema.values_of(column))))
-    place = int(np.argsort(schema.order)[column])
-    _run(
-        lambda workers, chunk: workers.column_log_weights(model, source.rows(chunk), out[chunk], place),
-        source,
-        2 * model.sweep_cost,
-        n_threads,
-    )
+
+    def job(workers: Team, chunk: slice) -> int:
+        return workers.column_log_weights(model, source.rows(chunk), out[chunk], int(schema.places[column]))
+
+    _run(job, source, 2 * model.sweep_cost, n_threads)
     odds = np.exp(out - out.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)

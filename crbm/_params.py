@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from ._core import MOST_SLOTS
 from ._model import HIDDEN_UNITS
 from ._schema import KINDS
-from ._types import Array, Seed, plain
+from ._types import Array, Label, Seed, plain
 
 METHODS = ("auto", "cd", "pcd", "pt", "ptt")
 
@@ -51,17 +51,23 @@ def check_threads(n_threads: Any) -> int | None:
     return None if n_threads is None or n_threads == -1 else check_count("n_threads", n_threads)
 
 
+def check_labels(name: str, given: Any) -> list[Label]:
+    is_list = isinstance(given, Collection) and not isinstance(given, set | frozenset)  # a set's order varies by run
+    labels = list(map(plain, given)) if is_list else []
+    if not all(isinstance(x, str | int | float) and x == x for x in labels) or not 0 < len(set(labels)) == len(labels):
+        raise ValueError(f"The labels in {name} must be a list of distinct strings or numbers, not {given!r:.200}.")
+    return labels
+
+
 def _check_visible(visible: Any) -> None:
     if not isinstance(visible, Mapping):
         check_choice("visible", visible, ("auto", *KINDS))
         return
     for column, kind in visible.items():
-        if isinstance(kind, str) or not isinstance(kind, Iterable):
+        if isinstance(kind, str) or not isinstance(kind, Collection):
             check_choice(f"visible[{column!r}], unless it is a list of labels,", kind, ("auto", *KINDS))
-            continue
-        labels = [plain(label) for label in kind]
-        if len(set(labels)) < len(labels) or not all(isinstance(x, str | int | float) and x == x for x in labels):
-            raise ValueError(f"The labels in visible[{column!r}] must be distinct strings or numbers.")
+        else:
+            check_labels(f"visible[{column!r}]", kind)
 
 
 def check_params(given: dict[str, Any]) -> Params:

@@ -14,6 +14,7 @@ from ._types import Array, Column, Label
 
 KINDS = ("binary", "spin", "categorical", "gaussian")
 BINARY, SPIN, CATEGORICAL, GAUSSIAN = range(4)
+CONTAINERS = ("array", "objects", "sequences", "pandas", "polars")
 _UNITS = np.array([_core.BINARY, _core.BINARY, _core.CATEGORICAL, _core.GAUSSIAN])
 
 
@@ -25,12 +26,12 @@ class Schema:
     offsets: Array
     scales: Array
     fractional: Array  # binary columns in which training met values between 0 and 1
-    lows: Array  # the training range of a Gaussian column,
+    lows: Array  # the training range of a Gaussian column, or the two levels of a binary one; else infinite
     highs: Array
-    whole: Array  # and whether it held only whole numbers
+    whole: Array  # Gaussian columns that held only whole numbers
     labels: dict[int, list[Label]] = field(default_factory=dict)
     names: tuple[Column, ...] | None = None
-    container: str = "array"  # what new rows come back as; see Table
+    container: str = "array"  # what new rows come back as
     dtypes: tuple[str, ...] = ("float32",)  # one for an array, or one for each column
 
     @classmethod
@@ -47,9 +48,12 @@ class Schema:
     def name(self, column: int) -> Column:
         return int(column) if self.names is None else self.names[column]
 
+    def dtype(self, column: int) -> str:
+        return self.dtypes[column if len(self.dtypes) > 1 else 0]
+
     def index(self, name: Column) -> int:
-        if self.names is not None and name in self.names:
-            return self.names.index(name)
+        if isinstance(name, str | Integral) and name in self._numbers:
+            return self._numbers[name]
         if isinstance(name, Integral) and 0 <= int(name) < len(self):
             return int(name)
         known = f"0 to {len(self) - 1}" if self.names is None else ", ".join(map(repr, self.names[:20]))
@@ -57,20 +61,42 @@ class Schema:
 
     def values_of(self, column: int) -> list[Label]:
         """What a discrete column can hold, in order."""
-        low = float(self.offsets[column])
-        return self.labels.get(column) or [low, low + float(self.scales[column])]
+        return self.labels.get(column) or [float(self.offsets[column]), float(self.upper_levels[column])]
+
+    @cached_property
+    def _numbers(self) -> dict[Column, int]:
+        return {name: column for column, name in enumerate(self.names or ())}
+
+    @cached_property
+    def upper_levels(self) -> Array:
+        """The cell that a binary column's 1 stands for, which offset + scale can miss by rounding."""
+        return np.where(np.isfinite(self.highs), self.highs, self.offsets + self.scales)
+
+    @cached_property
+    def alphabet(self) -> str | None:
+        return "".join(map(str, self.labels[0])) if self.container == "sequences" else None
+
+    @cached_property
+    def n_labels(self) -> Array:
+        """1 for a column that is not categorical."""
+        n_labels = np.ones(len(self), np.int64)
+        n_labels[list(self.labels)] = [len(labels) for labels in self.labels.values()]
+        return n_labels
 
     @cached_property
     def _shapes(self) -> Array:
         """For each column, one number that stands for its unit type and its count of labels."""
-        n_labels = np.ones(len(self), np.int64)
-        n_labels[list(self.labels)] = [len(labels) for labels in self.labels.values()]
-        return _UNITS[self.kinds] << 32 | n_labels
+        return _UNITS[self.kinds] << 32 | self.n_labels
 
     @cached_property
     def order(self) -> Array:
         """The user's column for each of the core's, which keeps like columns together."""
         return np.argsort(self._shapes, kind="stable").astype(np.uint32)
+
+    @cached_property
+    def places(self) -> Array:
+        """The core's column for each of the user's."""
+        return np.argsort(self.order)
 
     @cached_property
     def in_order(self) -> bool:
