@@ -1,25 +1,25 @@
-"""The saved file: arrays and one JSON text in an .npz, with no pickle. docs/file-format.md describes it."""
+"""A fitted state as arrays and one JSON text, for files and pickles. docs/file-format.md describes it."""
 
 from __future__ import annotations
 
 import json
-import math
 import os
-import zipfile
-from dataclasses import fields, replace
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._core import HIDDEN
-from ._model import Model, blank_model
+from . import _archive, _core, _records
+from ._core import HIDDEN, VISIBLE
+from ._files import replacing
+from ._model import GAMMA_MINUS, GAMMA_PLUS, HIDDEN_UNITS, PRECISION, Model, blank_model
+from ._params import check_choice, check_labels, check_params
 from ._random import Stream
-from ._schema import CATEGORICAL, KINDS, Schema
-from ._state import Fitted, Settings, Stage, Training
-from ._types import Array, LogPartition
+from ._schema import CATEGORICAL, CONTAINERS, KINDS, Schema
+from ._state import Fitted, Settings, Training
+from ._types import Array, Column, Label, LogPartition
 
 FORMAT_VERSION = 1
-MOST_EXPANSION = 100  # of a file that someone has compressed
 COLUMN_ARRAYS = {
     "kinds": np.uint8,
     "offsets": float,
@@ -35,12 +35,29 @@ class NewerFormatError(ValueError):
     pass
 
 
+class Description(NamedTuple):
+    """Everything that is not an array."""
+
+    arrays: list[str]  # a zip's directory has no checksum, so damage there could hide an optional array
+    hidden: str
+    names: tuple[Column, ...] | None
+    labels: dict[int, list[Label]]
+    container: str
+    dtypes: tuple[str, ...]
+    settings: Settings | None
+    history: dict[str, list[float]]
+    log_partition: LogPartition | None
+    stream_seed: int | None
+    stream_position: int
+    training: dict[str, Any] | None
+
+
 def _under(prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:
     return {prefix + name: array for name, array in arrays.items()}
 
 
 def _text(content: object) -> Array:
-    return np.array(json.dumps(content).encode())
+    return np.array(json.dumps(_records.to_json(content)).encode())
 
 
 def to_arrays(fitted: Fitted) -> dict[str, Array]:
@@ -57,137 +74,159 @@ def to_arrays(fitted: Fitted) -> dict[str, Array]:
             arrays |= _under(f"training_{name}_", value.arrays())
         elif isinstance(value, np.ndarray):
             arrays[f"training_{name}"] = value
-        else:
+        elif value is not None:
             scalars[name] = value
-    description = {
-        "hidden": fitted.hidden,
-        "names": schema.names,
-        "labels": schema.labels,
-        "container": schema.container,
-        "dtypes": schema.dtypes,
-        "settings": fitted.settings,
-        "history": fitted.history,
-        "log_partition": fitted.cache.get("log_partition"),
-        "stream": [fitted.stream.seed, fitted.stream.position],
-        "training": scalars,
-    }
+    description = Description(
+        arrays=list(arrays),
+        hidden=fitted.hidden,
+        names=schema.names,
+        labels=schema.labels,
+        container=schema.container,
+        dtypes=schema.dtypes,
+        settings=fitted.settings,
+        history=fitted.history,
+        log_partition=fitted.cache.get("log_partition"),
+        stream_seed=fitted.stream.seed,
+        stream_position=fitted.stream.position,
+        training=scalars if training else None,
+    )
     return {"crbm_format": np.array(FORMAT_VERSION), "description": _text(description), **arrays}
 
 
-def _read_schema(arrays: dict[str, Array], description: dict[str, Any]) -> Schema:
-    columns: dict[str, Any] = {name: arrays[f"column_{name}"].astype(dtype) for name, dtype in COLUMN_ARRAYS.items()}
-    labels = {int(column): list(each) for column, each in description["labels"].items()}
-    names = description["names"] and tuple(description["names"])
-    schema = Schema(
-        **columns,
-        labels=labels,
-        names=names,
-        container=description["container"],
-        dtypes=tuple(description["dtypes"]),
-    )
-    if not (
-        all(array.shape == (len(names or schema),) for array in columns.values())
-        and schema.kinds.max() < len(KINDS)
-        and sorted(labels) == np.flatnonzero(schema.kinds == CATEGORICAL).tolist()
-        and (np.isfinite(schema.offsets) & np.isfinite(schema.scales) & (schema.scales > 0)).all()
-    ):
-        raise ValueError("its description of the columns contradicts itself")
-    return schema
+def _require(condition: Any, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
 
 
-def _read_model(arrays: dict[str, Array], prefix: str, schema: Schema, hidden: str) -> Model:
-    n_hidden, n_slots = arrays[f"{prefix}components"].shape
-    if n_slots != len(schema.slots.column):
-        raise ValueError("its weights do not match its columns")
-    model = blank_model(schema.blocks, hidden, n_hidden)
-    own = {name: arrays[prefix + name] for name in model.arrays()}
-    if not all(np.isfinite(array).all() for array in own.values()):
-        raise ValueError("its parameters are not all finite")
-    model.assign(own)
-    return model
-
-
-def _read_training(arrays: dict[str, Array], scalars: dict[str, Any], schema: Schema, hidden: str) -> Training:
-    for name in (field.name for field in fields(Training)):
-        if f"training_{name}" in arrays:
-            scalars[name] = np.array(arrays[f"training_{name}"], np.float32, order="C")
-        elif f"training_{name}_components" in arrays:
-            scalars[name] = _read_model(arrays, f"training_{name}_", schema, hidden)
-    stages = tuple(Stage(Settings(*settings), *rest) for settings, *rest in scalars["stages"])
-    return replace(Training(**scalars), stages=stages)
-
-
-def from_arrays(arrays: dict[str, Array]) -> Fitted:
-    version = int(arrays["crbm_format"])
+def _check_version(entry: Array) -> None:
+    version = entry.item()
+    _require(isinstance(version, int) and version >= 1, f"{version!r} is not a format's number")
     if version > FORMAT_VERSION:
         raise NewerFormatError(
             f"This model is in format {version}, and this crbm reads up to {FORMAT_VERSION}. Upgrade crbm."
         )
-    description = json.loads(arrays["description"].item())
-    schema, hidden = _read_schema(arrays, description), description["hidden"]
+
+
+def _finite(arrays: Mapping[str, Array], name: str) -> Array:
+    array = arrays[name]
+    _require(array.dtype.char == "f" and np.isfinite(array).all(), f"{name} is not all finite float32")
+    return array
+
+
+def _read_schema(arrays: Mapping[str, Array], about: Description) -> Schema:
+    columns: dict[str, Any] = {
+        name: arrays[f"column_{name}"].astype(dtype, casting="safe") for name, dtype in COLUMN_ARRAYS.items()
+    }
+    labels = {column: check_labels(f"column {column}", each) for column, each in about.labels.items()}
+    schema = Schema(**columns, labels=labels, names=about.names, container=about.container, dtypes=about.dtypes)
+    n_columns = len(schema)
+    check_choice("container", schema.container, CONTAINERS)
+    _require(
+        all(array.shape == (n_columns,) for array in columns.values())
+        and (schema.names is None or len(schema.names) == len(set(schema.names)) == n_columns)
+        and len(schema.dtypes) in (1, n_columns)
+        and schema.kinds.max() < len(KINDS)
+        and sorted(labels) == np.flatnonzero(schema.kinds == CATEGORICAL).tolist()
+        and (np.isfinite(schema.offsets) & np.isfinite(schema.scales) & (schema.scales > 0)).all()
+        and (schema.lows <= schema.highs).all()
+        and np.array_equal(arrays["slot_column"], schema.slots.column),
+        "its description of the columns contradicts itself",
+    )
+    for column, dtype in enumerate(schema.dtypes):
+        is_known = column in labels if dtype in ("text", "category") else np.dtype(dtype).kind in "biuf"
+        _require(is_known, f"column {column} cannot have dtype {dtype!r}")
+    if schema.alphabet is not None:
+        _require(list(labels.values()) == [list(schema.alphabet)] * n_columns, "its sites differ in their letters")
+    return schema
+
+
+def _read_model(arrays: Mapping[str, Array], prefix: str, schema: Schema, hidden: str) -> Model:
+    n_hidden, n_slots = arrays[f"{prefix}components"].shape
+    _require(n_slots == len(schema.slots.column), "its weights do not match its columns")
+    model = blank_model(schema.blocks, hidden, n_hidden)
+    model.assign({name: _finite(arrays, prefix + name) for name in model.arrays()})
+    hidden_rows = {"gaussian": [PRECISION], "drelu": [GAMMA_PLUS, GAMMA_MINUS]}.get(hidden, [])
+    _require(
+        (model.params(VISIBLE)[PRECISION, model.slots.unit == _core.GAUSSIAN] > 0).all()
+        and (model.params(HIDDEN)[hidden_rows] > 0).all(),
+        "it has a real unit whose variance is not positive",
+    )
+    return model
+
+
+def _read_training(arrays: Mapping[str, Array], scalars: dict[str, Any], schema: Schema, hidden: str) -> Training:
+    values = _records.fields_from_json(Training, scalars)
+    for name in _records.field_types(Training):
+        if f"training_{name}" in arrays:
+            values[name] = _finite(arrays, f"training_{name}").astype(np.float32, order="C")
+        elif f"training_{name}_components" in arrays:
+            values[name] = _read_model(arrays, f"training_{name}_", schema, hidden)
+    return Training(**values)
+
+
+def _check_hidden_widths(fitted: Fitted) -> None:
+    shapes = {model.bias(HIDDEN).shape for model in (fitted.model, *fitted.trajectory)}
+    states = [fitted.landmarks]
+    if fitted.training:
+        states += [fitted.training.hidden_means[None], fitted.training.chains]
+    shapes |= {each.shape[1:] for each in states if each is not None}
+    _require(len(shapes) == 1, "its arrays differ in their number of hidden units")
+
+
+def from_arrays(arrays: Mapping[str, Array]) -> Fitted:
+    _check_version(arrays["crbm_format"])
+    about = Description(**_records.fields_from_json(Description, json.loads(arrays["description"].item())))
+    arrays = {name: arrays[name] for name in about.arrays}
+    check_choice("hidden", hidden := about.hidden, HIDDEN_UNITS)
+    _require(len(set(map(len, about.history.values()))) <= 1, "its history's lists differ in length")
+    schema = _read_schema(arrays, about)
     n_checkpoints = sum(name.startswith("trajectory_") and name.endswith("_components") for name in arrays)
     fitted = Fitted(
-        schema,
-        hidden,
-        _read_model(arrays, "", schema, hidden),
-        Stream(*description["stream"]),
-        _read_training(arrays, description["training"], schema, hidden) if description["training"] else None,
-        description["settings"] and Settings(*description["settings"]),
-        description["history"],
-        arrays.get("landmarks"),
-        tuple(_read_model(arrays, f"trajectory_{number}_", schema, hidden) for number in range(n_checkpoints)),
+        schema=schema,
+        hidden=hidden,
+        model=_read_model(arrays, "", schema, hidden),
+        stream=Stream(about.stream_seed, about.stream_position),
+        training=None if about.training is None else _read_training(arrays, about.training, schema, hidden),
+        settings=about.settings,
+        history=about.history,
+        landmarks=_finite(arrays, "landmarks").astype(np.float32, order="C") if "landmarks" in arrays else None,
+        trajectory=tuple(_read_model(arrays, f"trajectory_{n}_", schema, hidden) for n in range(n_checkpoints)),
     )
-    if fitted.landmarks is not None and fitted.landmarks.shape[1:] != (fitted.model.n_slots(HIDDEN),):
-        raise ValueError("its landmarks do not match its weights")
-    if description["log_partition"]:
-        fitted.cache["log_partition"] = LogPartition(*description["log_partition"])
+    _check_hidden_widths(fitted)
+    if about.log_partition:
+        _require(np.isfinite(about.log_partition.cautious), "its log Z is not finite")
+        fitted.cache["log_partition"] = about.log_partition
     return fitted
 
 
 def save(path: str | os.PathLike[str], fitted: Fitted, params: dict[str, Any]) -> None:
-    """Writes beside the target and renames, so that the target is always one whole model or the other."""
+    """`params` are the constructor's."""
+    if isinstance(visible := params["visible"], Mapping):  # as pairs, because JSON would turn column numbers into text
+        params = params | {"visible": [(key, x if isinstance(x, str) else list(x)) for key, x in visible.items()]}
+    if not isinstance(params["random_state"], int | None):  # a generator
+        params = params | {"random_state": fitted.stream.seed}
     arrays: dict[str, Any] = to_arrays(fitted) | {"params": _text(params)}
-    target = os.path.realpath(path)
-    partial = os.path.join(os.path.dirname(target), f".crbm-{os.urandom(8).hex()}.partial")
-    try:
-        with open(partial, "xb") as file:
-            if os.path.exists(target):
-                os.chmod(partial, os.stat(target).st_mode & 0o777)
-            np.savez(file, **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(partial, target)
-    except OSError as error:
-        raise type(error)(error.errno, error.strerror, os.fspath(path)) from error
-    finally:
-        if os.path.exists(partial):
-            os.remove(partial)
+    with replacing(path) as file:
+        np.savez(file, **arrays)
 
 
-def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Array:
-    """Unlike np.load, this believes no header's size, and reads to the end, where the checksum is."""
-    with archive.open(member) as file:
-        np.lib.format.read_magic(file)
-        shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(file)
-        content = file.read()
-    if math.prod(shape) * dtype.itemsize != len(content) or dtype.kind not in "biufS":
-        raise ValueError(f"{member.filename} is not the array that its header describes")
-    return np.frombuffer(content, dtype).reshape(shape, order="F" if fortran_order else "C")
+def _read_params(entry: Array) -> dict[str, Any]:
+    params = dict(json.loads(entry.item()))
+    if isinstance(params["visible"], list):
+        params["visible"] = dict(params["visible"])
+    check_params(params)
+    return params
 
 
 def load(path: str | os.PathLike[str]) -> tuple[Fitted, dict[str, Any]]:
     with open(path, "rb") as file:
         try:
-            archive = zipfile.ZipFile(file)
-            members = archive.infolist()
-            if "crbm_format.npy" not in archive.namelist():
-                raise ValueError("it has no crbm_format entry")
-            if sum(member.file_size for member in members) > MOST_EXPANSION * os.fstat(file.fileno()).st_size:
-                raise ValueError("it claims far more data than it holds")
-            arrays = {member.filename.removesuffix(".npy"): _read_array(archive, member) for member in members}
-            return from_arrays(arrays), dict(json.loads(arrays["params"].item()))
+            archive = _archive.Reader(file)
+            _check_version(archive.array("crbm_format"))  # first, since a newer file may hold anything
+            arrays = {name: archive.array(name) for name in archive.names}
+            return from_arrays(arrays), _read_params(arrays["params"])
         except (NewerFormatError, MemoryError):
             raise
         except Exception as error:  # a damaged zip, header or description can raise nearly anything
-            cause = f"{error} is missing" if isinstance(error, KeyError) else error
+            cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
             raise ValueError(f"{os.fspath(path)!r} is damaged, or is not a crbm model: {cause}.") from error
