@@ -240,9 +240,9 @@ class TwoModes:
     n_hidden: int
 
     @classmethod
-    def with_share(cls, shape, share, n_visible=100, n_hidden=40):
+    def with_share(cls, shape, share, n_visible=100, n_hidden=40, strength=1):
         """In a "lopsided" model the mode that is on has all the energy, and the other all the entropy."""
-        w = np.resize([0.3, -0.4, 0.5], n_visible)
+        w = strength * np.resize([0.3, -0.4, 0.5], n_visible)
         b = {"even": -w * n_hidden / 2, "lopsided": 0 * w}[shape]
         c = optimize.brentq(lambda c: cls(w, b, c, n_hidden).share - share, -1000, 1000)
         return cls(w, b, c, n_hidden)

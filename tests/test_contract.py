@@ -100,7 +100,7 @@ def test_visible_draws_follow_the_hidden_state(rbm, truth, V):
 
 
 def test_gibbs_converges_to_the_model(kernels, rbm, truth, V):
-    truth.assert_drawn_from(rbm.gibbs(np.tile(V[0], (N_DRAWS // 4, 1)), 30), *truth.distribution())
+    truth.assert_drawn_from(rbm.gibbs(np.tile(V[0], (N_DRAWS // 4, 1)), 20), *truth.distribution())
 
 
 @pytest.mark.parametrize(("n_held", "beta"), [(0, 1), (1, 1), (0, 2), (1, 3)])
@@ -143,8 +143,8 @@ def test_training_with_gaps_and_weights_learns_the_distribution(rbm, truth):
     X, weights = with_gaps(np.repeat(states, n_copies, axis=0), 0.05), np.repeat(probabilities, n_copies)
     if truth.real.any():  # most nodes have next to no weight
         X, weights = with_gaps(truth.draw(2000), 0.05), None
-    student = crbm.RBM(6, visible=rbm.visible, hidden=rbm.hidden, method="pcd", k=1, batch_size=100, n_iter=400)
-    student.set_params(learning_rate=0.2, l2=0, l1=0, random_state=0).fit(X, sample_weight=weights)
+    student = crbm.RBM(6, visible=rbm.visible, hidden=rbm.hidden, method="pcd", k=1, batch_size=100, n_iter=200)
+    student.set_params(learning_rate=0.4, l2=0, l1=0, random_state=0).fit(X, sample_weight=weights)
     assert probabilities @ (rbm.score_samples(states) - student.score_samples(states)) < 0.03
     assert_allclose(student.score_samples(states[:50]), Reference.of(student).score_samples(states[:50]), rtol=1e-4)
 

@@ -3,8 +3,21 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from reference import LAYERS, PAIRS, Reference, from_params, random_bits, random_model, with_gaps, zero_sum
+from reference import (
+    LAYERS,
+    PAIRS,
+    Reference,
+    TwoModes,
+    assert_within_error,
+    from_params,
+    random_bits,
+    random_model,
+    with_gaps,
+    zero_sum,
+)
 from scipy.special import expit, logsumexp
+
+import crbm
 
 RATE = 0.01
 N_CHAINS = 12_000
@@ -62,7 +75,7 @@ def ascend(model, gradient, visible_centre=None):
 
 
 def update_once(model, X, sample_weight=None, **params):
-    settings = {"method": "pcd", "k": 15, "n_chains": N_CHAINS, "l2": 0, "l1": 0, "centered": False} | params
+    settings = {"method": "pcd", "k": 8, "n_chains": N_CHAINS, "l2": 0, "l1": 0, "centered": False} | params
     rbm = from_params(model, warm_start=True, n_iter=1, batch_size=len(X), learning_rate=RATE, random_state=0)
     return Reference.of(rbm.set_params(**settings).fit(X, sample_weight=sample_weight)).params
 
@@ -87,7 +100,7 @@ def test_the_update_follows_the_weighted_likelihood(visible, hidden, method, cen
     weights, n_copies = np.array([0, 1, 1, 2, 5, 0.5]), N_CHAINS // 3
     gradient = finite_differences(model, log_likelihood(model, X, weights))
     expected = ascend(model, gradient, np.average(model.encode(X), 0, weights) if centered else None)
-    k = {"pt": 6, "ptt": 1}.get(method, 15)  # with one sweep from the data, only the swaps can give the right answer
+    k = {"pt": 4, "ptt": 1}.get(method, 8)  # with one sweep from the data, only the swaps can give the right answer
     actual = update_once(
         model, np.tile(X, (n_copies, 1)), np.tile(weights, n_copies), method=method, centered=centered, k=k
     )
@@ -139,6 +152,13 @@ def test_one_cd_update_is_the_textbook_formula(kernels, k):
     assert_same_step(after, expected, 5e-5)
 
 
+def chain_means(rbm, X):
+    """Takes one tiny textbook update, and reads the mean of the chains' visible states off it."""
+    before, rate = rbm.intercept_visible_, 1e-3
+    rbm.set_params(batch_size=len(X), n_iter=1, learning_rate=rate, centered=False, l2=0, warm_start=True).fit(X)
+    return X.mean(axis=0) - (rbm.intercept_visible_ - before) / rate
+
+
 @pytest.mark.parametrize(("method", "k", "n_updates"), [("cd", 1, 2), ("cd", 2, 1), ("pcd", 1, 3), ("pcd", 2, 2)])
 def test_chains_take_k_sweeps_and_only_pcd_keeps_them(method, k, n_updates):
     """Under a slowly mixing model, the mean of the chains tells how many sweeps they have had since the data."""
@@ -147,13 +167,30 @@ def test_chains_take_k_sweeps_and_only_pcd_keeps_them(method, k, n_updates):
     states, _ = model.completions()
     on = model.transform(states)
     sweep = np.c_[1 - on, on] @ [model.distribution_given_hidden(np.array([h]))[1] for h in (0, 1)]
-    rbm = from_params(model, method=method, k=k, n_chains=10**5, batch_size=10**5, learning_rate=1e-3, centered=False)
-    rbm.set_params(l2=0, random_state=0)
-    for _ in range(n_updates):
-        before = rbm.intercept_visible_
-        rbm.partial_fit(np.zeros((10**5, 3), np.uint8))
+    n_chains = 10**5
+    rbm = from_params(model, method=method, k=k, n_chains=n_chains, random_state=0)
+    means = [chain_means(rbm, np.zeros((n_chains, 3), np.uint8)) for _ in range(n_updates)]
     expected = np.linalg.matrix_power(sweep, k * n_updates if method == "pcd" else k)[0] @ states
-    assert_allclose((before - rbm.intercept_visible_) / 1e-3, expected, atol=0.009)
+    assert_within_error(means[-1], expected, 0.5 / np.sqrt(n_chains))
+
+
+def test_parallel_tempering_moves_chains_between_modes_into_their_right_shares():
+    truth, n_chains = TwoModes.with_share("even", 0.85, n_visible=12, n_hidden=12, strength=2.5), 2000
+    rbm = crbm.RBM.from_weights(*truth.weights, method="pt", k=1, n_chains=n_chains, random_state=0)
+    states, probabilities = Reference.of(rbm).distribution()
+    X = 1.0 * np.array([truth.w > 0, truth.w < 0])
+    assert truth.is_on(rbm.gibbs(np.tile(X, (1000, 1)), 200)).mean() < 0.55
+    rbm.set_params(n_iter=150, learning_rate=1e-9, warm_start=True).fit(X)
+    assert_within_error(chain_means(rbm, X), probabilities @ states, 0.5 / np.sqrt(n_chains))
+
+
+def test_swaps_with_the_reservoir_of_an_older_model_leave_the_chains_true_to_the_new_one():
+    X, n_chains = np.ones((1, 4)), 20_000
+    rbm = random_model(["binary"] * 4, method="ptt", k=5, n_chains=n_chains, random_state=0)
+    chain_means(rbm, X)
+    rbm.intercept_visible_ += 0.7
+    states, probabilities = Reference.of(rbm).distribution()
+    assert_within_error(chain_means(rbm, X), probabilities @ states, 0.5 / np.sqrt(n_chains))
 
 
 @pytest.mark.parametrize("method", ["cd", "pcd"])

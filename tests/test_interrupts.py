@@ -76,23 +76,24 @@ def test_long_calls_stop_and_leave_the_model_usable(weights, call, n_threads):
 
 
 @pytest.mark.parametrize(
-    ("method", "k", "n_iter", "visible", "hidden"),
+    ("visible", "hidden", "settings"),
     [
-        ("cd", 2, 150, "binary", "binary"),
-        ("pcd", 1, 200, "binary", "binary"),
-        ("pcd", 2, 200, "binary", "binary"),
-        ("pcd", 2, 100, "binary", "drelu"),
-        ("pt", 1, 100, "binary", "binary"),
-        ("pt", 1, 50, "gaussian", "binary"),
-        ("ptt", 2, 100, "binary", "binary"),
+        ("binary", "binary", {"method": "cd", "n_iter": 200}),
+        ("binary", "binary", {"method": "pcd", "n_iter": 200}),
+        ("binary", "binary", {"method": "pcd", "n_iter": 6, "batch_size": 1000, "n_chains": 20_000, "k": 10}),
+        ("binary", "drelu", {"method": "pcd", "n_iter": 100}),
+        ("binary", "binary", {"method": "pt", "n_iter": 50}),
+        ("gaussian", "binary", {"method": "pt", "n_iter": 30}),
+        ("binary", "binary", {"method": "ptt", "n_iter": 100}),
     ],
+    ids=["cd", "pcd", "pcd-long-updates", "pcd-drelu", "pt", "pt-gaussian", "ptt"],
 )
-def test_an_interrupted_fit_resumes_as_if_never_stopped(method, k, n_iter, visible, hidden, tmp_path):
+def test_an_interrupted_fit_resumes_as_if_never_stopped(visible, hidden, settings, tmp_path):
     """The weights are strong, or chains that had been disturbed would soon fall back into step."""
 
     def new():
-        rbm = random_model([visible] * BITS.shape[1], hidden, 12, method=method, k=k, n_threads=1, random_state=0)
-        return rbm.set_params(n_iter=n_iter, batch_size=50, learning_rate=1e-3, warm_start=True)
+        rbm = random_model([visible] * BITS.shape[1], hidden, 12, k=2, n_threads=1, random_state=0)
+        return rbm.set_params(batch_size=50, learning_rate=1e-3, warm_start=True).set_params(**settings)
 
     new().set_params(n_iter=1).fit(BITS)  # so that no import is timed
     began = time.process_time()

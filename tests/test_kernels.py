@@ -15,6 +15,7 @@ from scipy import sparse, stats
 from scipy.special import expit, log_ndtr, softmax
 
 import crbm
+from crbm._core import kernel_sets
 
 pytestmark = pytest.mark.usefixtures("kernels")
 
@@ -122,10 +123,9 @@ def test_one_huge_weight_does_not_round_the_small_ones_away(huge):
     ("column", "logits", "rare"),
     [("binary", [-13.8], 1), ("binary", [13.8], 0), ([0, 1], [-13.8, 0], 0), ([0, 1], [0, -13.8], 1)],
 )
-def test_events_of_probability_one_in_a_million_come_at_their_rate(column, logits, rare, kernels):
-    if kernels[1] == "blas":
-        pytest.skip("Draws do not depend on the product path.")
-    n_columns, n_rows, n_batches = 1024, 1024, 10 if kernels[0] == "scalar" else 60
+@pytest.mark.parametrize("kernels", [(simd, "auto") for simd in kernel_sets()], indirect=True, ids="-".join)
+def test_events_of_probability_one_in_a_million_come_at_their_rate(column, logits, rare):
+    n_columns, n_rows, n_batches = 1024, 1024, 40
     b = np.tile(logits, n_columns)
     rbm = from_params(Reference([column] * n_columns, "binary", {"W": 0 * b[None], "b": b, "c": [0]}), random_state=0)
     count = sum((rbm.inverse_transform(np.zeros((n_rows, 1)), draw=True) == rare).sum() for _ in range(n_batches))

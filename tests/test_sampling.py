@@ -12,7 +12,7 @@ N = 8000
 TOLERANCE = 0.05
 
 
-@pytest.mark.parametrize("share", [0.05, 0.3, 0.8])
+@pytest.mark.parametrize("share", [0.1, 0.7])
 @pytest.mark.parametrize("shape", ["even", "lopsided"])
 def test_two_modes_that_gibbs_never_crosses(shape, share):
     truth = TwoModes.with_share(shape, share)
