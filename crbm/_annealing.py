@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 CHAINS_PER_TASK = 256
+GROWTH, MOST_ROUNDS = 3, 6
 LEAST_CHAINS = 8  # on a route that is walked at all
+LEAST_MASS = 0.003  # that a route must answer for to be walked again
 
 
 def _walk(route: Route, start: Array | int, n_steps: int, seed: int, n_threads: int | None) -> Walk:
@@ -49,7 +51,7 @@ class Runner(NamedTuple):
 
 
 class Population(NamedTuple):
-    """Weighted states of the model. The weights add up to an unbiased estimate of Z."""
+    """Weighted states of the model. The weights add up to an estimate of Z."""
 
     states: Array
     log_weights: Array
@@ -69,57 +71,60 @@ class Population(NamedTuple):
         return float(np.sqrt(np.square(weights - means[self.routes]).sum()))
 
     def allot(self, n_chains: int, n_routes: int) -> Array:
-        """Chains for each route next time, by the root of the mass that it found, so that light modes keep some."""
-        merits = np.sqrt(np.bincount(self.routes, _chains.shares(self.log_weights), n_routes))
-        merits[merits < 0.1 * merits.max()] = 0
+        """Chains for each route next time, by the mass that it answers for. The first route always has many."""
+        masses = np.bincount(self.routes, _chains.shares(self.log_weights), n_routes)
+        merits = np.where(masses > LEAST_MASS, np.sqrt(masses), 0)
+        merits[0] = max(merits[0], merits[1:].sum() * (1 if masses[0] > 0.1 else 0.25))
         return np.where(merits, np.maximum(n_chains * merits / merits.sum(), LEAST_CHAINS), 0).astype(int)
 
 
-def _trust(estimates: Array, routes: Array, counts: Array) -> Array:
-    """How far to rely on each route for one region, from the chains that ended there: by their effective number,
-    unless the route finds clearly less mass than another does, in which case it has missed some."""
-    sizes, masses = np.zeros(len(counts)), np.full(len(counts), -np.inf)
-    for route in np.unique(routes):
-        own = estimates[routes == route]
-        sizes[route], masses[route] = (
-            _chains.effective_size(own),
-            _chains.log_sum_exp(own) - np.log(counts[route]),
-        )
+def _choose_routes(estimates: Array, routes: Array, regions: Array, counts: Array) -> Array:
+    """The route that answers for each region.
+
+    A route from a mode can be very steady and still see only part of its region. So the first route, which starts
+    from the whole data, keeps a region unless another finds clearly more there, or it seldom gets there.
+    """
+    sizes = np.zeros((regions.max() + 1, len(counts)))
+    masses = np.full_like(sizes, -np.inf)
+    for region, route in set(zip(regions.tolist(), routes.tolist(), strict=True)):
+        own = estimates[(regions == region) & (routes == route)]
+        sizes[region, route] = _chains.effective_size(own)
+        masses[region, route] = _chains.log_sum_exp(own) - np.log(counts[route])
     margins = 2 / np.sqrt(np.maximum(sizes, 1))
-    trust = sizes * (masses + margins >= (masses - margins).max()) if len(routes) else counts
-    return trust / trust.sum()
+    floors = (masses - margins).max(axis=1)
+    plausible = masses + margins >= floors[:, None]
+    visits = np.bincount(regions[routes == 0], minlength=len(sizes))
+    keeps = plausible[:, 0] & (visits >= np.maximum(counts[0] * _chains.shares(floors) / 3, 2 * LEAST_CHAINS))
+    return np.where(keeps, 0, (sizes * plausible).argmax(axis=1))
 
 
 def anneal(atlas: Atlas, counts: Array, n_steps: int, runner: Runner) -> Population:
-    """Forward along every route with that many chains.
-
-    Every route gives an unbiased estimate of every region's mass, so any fixed blend of them is unbiased too.
-    Each half of the chains is therefore blended as the other half advises.
-    """
+    """Forward along every route with that many chains. Each estimates the mass of every region."""
     states, estimates = runner.walk(zip(atlas.routes, counts.tolist(), strict=True), n_steps)
     routes, regions = np.repeat(np.arange(len(counts)), counts), atlas.regions(states, runner.n_threads)
-    halves, blend = np.arange(len(states)) % 2, np.ones(len(states))
-    for region, half in np.ndindex(len(atlas.modes), 2):
-        own, advisers = (regions == region) & (halves == half), (regions == region) & (halves != half)
-        blend[own] = _trust(estimates[advisers], routes[advisers], counts)[routes[own]]
-    with np.errstate(divide="ignore"):
-        log_weights = estimates + np.log(blend / counts[routes])
+    counted = _choose_routes(estimates, routes, regions, counts)[regions] == routes
+    log_weights = np.where(counted, estimates - np.log(counts[routes]), -np.inf)
     return Population(states, log_weights, estimates, routes, regions, n_steps)
+
+
+def trial_counts(n_routes: int, n_chains: int) -> Array:
+    return np.array([max(n_chains // 2, 1), *[2 * LEAST_CHAINS] * (n_routes - 1)])
 
 
 def lengthen(atlas: Atlas, n_chains: int, n_steps: int, most_cost: float, runner: Runner) -> Iterator[Population]:
     """A short trial of every route, then ever longer walks on the good ones, for as long as `most_cost` allows."""
     n_routes, sweeps_left = len(atlas.routes), most_cost / atlas.model.sweep_cost
-    counts = np.full(n_routes, max(n_chains // n_routes, 2 * LEAST_CHAINS))
-    population = anneal(atlas, counts, n_steps, runner)
-    for round_number in range(8):
-        sweeps_left -= counts.sum() * n_steps
+    population = anneal(atlas, trial_counts(n_routes, n_chains), n_steps, runner)
+    for _ in range(MOST_ROUNDS):
+        sweeps_left -= len(population.states) * n_steps
         counts = population.allot(n_chains, n_routes)
         affordable = int(sweeps_left / counts.sum())
-        if round_number and affordable < 1.5 * n_steps:
-            return
-        n_steps = max(min(3 * n_steps, affordable), n_steps)
+        # The last round is the one that counts, so it takes all that is left.
+        last = affordable < GROWTH * (1 + GROWTH) * n_steps
+        n_steps = max(affordable, n_steps) if last else GROWTH * n_steps
         yield (population := anneal(atlas, counts, n_steps, runner))
+        if last:
+            return
 
 
 def excess_going_back(atlas: Atlas, population: Population, n_chains: int, runner: Runner) -> tuple[float, float]:

@@ -71,7 +71,6 @@ cdef extern from "job.h" nogil:
         const crbm_model *model
         crbm_blas blas
         crbm_team *team
-        flag packed
         unsigned found
     ctypedef struct crbm_chains:
         unsigned found

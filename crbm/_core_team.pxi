@@ -57,11 +57,10 @@ cdef class Team:
     def close(self):
         crbm_team_close(&self.c)
 
-    cdef crbm_job *start(self, Model model, bint downward) except NULL:
-        if downward:
+    cdef crbm_job *start(self, Model model, bint needs_packs) except NULL:
+        if needs_packs:
             model.pack()
         self.job.model = model.c
-        self.job.packed = model.packed
         self.job.found = 0
         return &self.job
 
@@ -76,20 +75,17 @@ cdef class Team:
         return self.job.found
 
     def respond(self, Model model not None, Rows rows not None, out not None, crbm_side side, seed):
-        cdef crbm_job *job = self.start(model, side == CRBM_HIDDEN)
+        cdef crbm_job *job = self.start(model, side == CRBM_HIDDEN or seed is not None)
         cdef const crbm_rows *given = rows.of(model, side)
         cdef crbm_matrix result = matrix(out, given.n_rows, model.n_columns(<crbm_side>(1 - side)))
         cdef crbm_stream storage
         cdef const crbm_stream *stream = optional_stream(&storage, seed)
         with nogil:
             outcome = crbm_respond(job, result, side, given, stream)
-        if outcome == CRBM_DONE and job.found & CRBM_GAPS and not job.packed:
-            model.pack()  # few rows have gaps, so a model that only gives features is not packed in advance
-            return self.respond(model, rows, out, side, seed)
         return self.finish(outcome)
 
     def impute(self, Model model not None, Rows rows not None, out not None, seed):
-        cdef crbm_job *job = self.start(model, True)
+        cdef crbm_job *job = self.start(model, seed is not None)
         cdef const crbm_rows *given = rows.of(model, CRBM_VISIBLE)
         cdef crbm_matrix result = matrix(out, given.n_rows, model.n_columns(CRBM_VISIBLE))
         cdef crbm_stream storage
@@ -112,7 +108,7 @@ cdef class Team:
         return self.finish(outcome)
 
     def column_log_weights(self, Model model not None, Rows rows not None, out not None, uint32_t column):
-        cdef crbm_job *job = self.start(model, True)
+        cdef crbm_job *job = self.start(model, False)
         cdef const crbm_rows *given = rows.of(model, CRBM_VISIBLE)
         if column >= model.n_columns(CRBM_VISIBLE):
             raise IndexError("The model has no such column.")

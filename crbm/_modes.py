@@ -14,19 +14,14 @@ from ._core import HIDDEN, VISIBLE
 from ._model import Model
 from ._random import draw_seed
 from ._routes import Route, Tempering, Trajectory
+from ._state import Clues as Clues
 from ._threads import one_blas_thread
 from ._types import Array
 
 SETTLING_SWEEPS, MEAN_FIELD_SWEEPS, REVERSE_STEPS = 20, 20, 60
 COST_PER_EXPLORER = SETTLING_SWEEPS + 6 * MEAN_FIELD_SWEEPS + REVERSE_STEPS  # in sweeps
+MOST_REVISITED, NEGLIGIBLE = 4, 15.0  # modes; nats below the heaviest
 LEAST_SEPARATION = 0.5  # squared distance between the hidden means of two modes
-
-
-class Clues(NamedTuple):
-    """What training leaves behind for finding the modes again."""
-
-    landmarks: Array | None = None  # hidden states of chains that started from the data
-    trajectory: tuple[Model, ...] = ()
 
 
 class Atlas(NamedTuple):
@@ -43,6 +38,16 @@ class Atlas(NamedTuple):
             return (np.square(self.modes).sum(axis=1) - 2 * means @ self.modes.T).argmin(axis=1)
 
 
+def _along_strong_directions(model: Model, n: int, rng: np.random.Generator) -> Array:
+    """Hidden states that side at random with each of the weights' strongest patterns."""
+    hidden, weights = rng.standard_normal((n, model.n_slots(HIDDEN)), np.float32), model.weights
+    with one_blas_thread:
+        for _ in range(2):
+            hidden = hidden @ weights.T @ weights
+            hidden /= np.abs(hidden).max(axis=1, keepdims=True) + 1e-30
+    return hidden > 0 if model.is_discrete(HIDDEN) else 4 * hidden
+
+
 def _explore(model: Model, landmarks: Array | None, n: int, rng: np.random.Generator, n_threads: int | None) -> Array:
     """Visible states that have settled from the data, from its opposite, and from noise of every density."""
     hidden: Array
@@ -51,16 +56,16 @@ def _explore(model: Model, landmarks: Array | None, n: int, rng: np.random.Gener
         hidden = (rng.random(shape) < np.linspace(-0.05, 1.05, n)[rng.permutation(n), None]).astype(np.float32)
     else:
         hidden = rng.normal(size=shape) * rng.uniform(0, 3, (n, 1)) + rng.normal(size=(n, 1))
+    hidden[n // 2 : 3 * n // 4] = _along_strong_directions(model, 3 * n // 4 - n // 2, rng)
     if landmarks is not None:
-        known = rng.permutation(landmarks)[: n // 2]
+        known = rng.permutation(landmarks)[: 3 * n // 8]
         hidden[: len(known)] = known
     hidden[n - n // 4 :] = model.is_discrete(HIDDEN) - hidden[: n // 4]
     return _chains.sweep(model, _chains.respond(model, HIDDEN, hidden, rng, n_threads), SETTLING_SWEEPS, rng, n_threads)
 
 
-def _mean_field(model: Model, states: Array) -> tuple[list[Route], Array, Array]:
-    """For the fixed point near each state: a route from it, its hidden means, and a lower bound on its log-mass."""
-    visible = model.expand(states)
+def _mean_field(model: Model, visible: Array) -> tuple[list[Route], Array, Array]:
+    """For the fixed point near each row of slots: a route from it, its hidden means, and a lower bound on its log-mass."""
     for _ in range(MEAN_FIELD_SWEEPS):
         hidden_inputs = model.inputs(HIDDEN, visible)
         hidden = model.means(HIDDEN, hidden_inputs)
@@ -91,7 +96,7 @@ def survey(model: Model, clues: Clues, n_explorers: int, rng: np.random.Generato
     explorers = _explore(model, clues.landmarks, n_explorers, rng, n_threads)
     # A state that the usual route seldom reaches gives a large estimate on the way back.
     neglect = usual.walk(explorers, REVERSE_STEPS, draw_seed(rng), n_threads).estimates
-    local, means, bounds = _mean_field(model, explorers)
+    local, means, bounds = _mean_field(model, model.expand(explorers))
     chosen = _choose(means, [bounds, neglect, bounds], n_explorers // 8 + 1)
     routes: list[Route] = [usual, *(local[number] for number in chosen)]
     if n_explorers >= 64:
@@ -99,3 +104,10 @@ def survey(model: Model, clues: Clues, n_explorers: int, rng: np.random.Generato
     if clues.trajectory:
         routes.append(Trajectory((*clues.trajectory, model)))
     return Atlas(model, routes, means[chosen])
+
+
+def revisit(model: Model, landmarks: Array) -> Atlas:
+    """A quick atlas, with only the heavy modes that lie near these hidden states."""
+    local, means, bounds = _mean_field(model, model.means(VISIBLE, model.inputs(VISIBLE, landmarks)))
+    chosen = [each for each in _choose(means, [bounds] * 3, MOST_REVISITED) if bounds[each] > bounds.max() - NEGLIGIBLE]
+    return Atlas(model, [Tempering.from_means(model), *(local[number] for number in chosen)], means[chosen])

@@ -24,7 +24,7 @@ def _mean_log_weight(model: Model, part: Part, log_z: float, cost: float, n_thre
     log_weights = np.empty(len(rows))
     with team(n_threads, len(rows) * model.sweep_cost) as workers:
         workers.log_weights(model, source.rows(rows), log_weights)
-    _likelihood.sum_out_gaps(log_weights, model, source, rows, log_z, n_threads)
+    _likelihood.sum_out_gaps(log_weights, model, source, rows, log_z, None, n_threads)
     possible = log_weights > -np.inf
     weights = part.row_weights(rows[possible])
     return float(np.average(log_weights[possible], weights=weights)) if possible.any() else -np.inf
@@ -33,7 +33,7 @@ def _mean_log_weight(model: Model, part: Part, log_z: float, cost: float, n_thre
 def _place_landmarks(trainer: Trainer, model: Model, part: Part) -> None:
     """The model's own draws after starting from the data, so that no row of the data is kept."""
     rng, n_threads, _ = trainer.runner(FOR_MONITOR)
-    rows = part.source.rows(rng.choice(part.rows, N_LANDMARKS))
+    rows = part.source.rows(rng.choice(part.thinned(MOST_ROWS).rows, N_LANDMARKS))
     states = _chains.respond(model, HIDDEN, _chains.respond(model, VISIBLE, rows, rng, n_threads), rng, n_threads)
     states = _chains.sweep(model, states, LANDMARK_SWEEPS, rng, n_threads)
     trainer.landmarks = _chains.respond(model, VISIBLE, states, rng, n_threads)

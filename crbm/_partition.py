@@ -7,11 +7,12 @@ import numpy as np
 from . import _annealing, _exact, _modes
 from ._annealing import Runner
 from ._model import Model
-from ._modes import Clues
-from ._types import LogPartition
+from ._modes import Atlas
+from ._state import Clues
+from ._types import Array, LogPartition
 
 # Costs are in nominal seconds on one core.
-QUICK_COST, MOST_EXACT_COST, MOST_ANNEALING_COST = 6.0, 3600.0, 16.0
+QUICK_COST, MOST_EXACT_COST, MOST_ANNEALING_COST = 6.0, 3600.0, 18.0
 N_EXPLORERS, N_CHAINS, FIRST_STEPS, AIS_STEPS = 128, 256, 300, 10_000
 AGREEMENT, PRECISION = 0.1, 0.03  # nats between the directions, and of standard error, at which to stop early
 TOLERABLE_GAP = 1.0  # nats between `lower` and `upper`
@@ -39,7 +40,7 @@ def bracket(model: Model, clues: Clues, n_chains: int | None, n_steps: int | Non
     n_chains = n_chains or N_CHAINS
     atlas = _modes.survey(model, clues, N_EXPLORERS, runner.rng, runner.n_threads)
     for population in _annealing.lengthen(atlas, n_chains, n_steps or FIRST_STEPS, MOST_ANNEALING_COST, runner):
-        excess, excess_error = _annealing.excess_going_back(atlas, population, max(n_chains // 4, 2), runner)
+        excess, excess_error = _annealing.excess_going_back(atlas, population, max(n_chains // 8, 2), runner)
         if abs(excess) < AGREEMENT and population.stderr < PRECISION:
             break
     value, stderr = population.log_partition, population.stderr
@@ -55,17 +56,22 @@ def automatic(model: Model, clues: Clues, n_chains: int | None, n_steps: int | N
     return bracket(model, clues, n_chains, n_steps, runner)
 
 
-def within(cost: float, model: Model, landmarks: np.ndarray | None, runner: Runner) -> float:
+def along(atlas: Atlas, cost: float, runner: Runner) -> float:
+    """One forward figure for about `cost` nominal seconds."""
+    n_routes, n_sweeps = len(atlas.routes), cost / atlas.model.sweep_cost
+    n_chains = int(np.clip(np.sqrt(n_sweeps) / 8, 8, 128))
+    counts = np.array([n_chains, *[8] * (n_routes - 1)])
+    if n_routes > 1 + _modes.MOST_REVISITED:
+        counts = _annealing.trial_counts(n_routes, n_chains)
+        trial = _annealing.anneal(atlas, counts, int(0.3 * n_sweeps / counts.sum()) + 1, runner)
+        counts, n_sweeps = trial.allot(n_chains, n_routes), 0.7 * n_sweeps
+    return _annealing.anneal(atlas, counts, int(n_sweeps / counts.sum()) + 1, runner).log_partition
+
+
+def within(cost: float, model: Model, landmarks: Array | None, runner: Runner) -> float:
     """The best single figure that about `cost` nominal seconds can buy."""
     if _exact.cost(model) <= cost:
         return _exact.log_partition(model, runner.n_threads)
-    n_sweeps = cost / model.sweep_cost
-    n_explorers = min(int(0.25 * n_sweeps / _modes.COST_PER_EXPLORER), 48) if cost > 0.02 else 0
+    n_explorers = min(int(0.2 * cost / model.sweep_cost / _modes.COST_PER_EXPLORER), 48) if cost > 0.02 else 0
     atlas = _modes.survey(model, Clues(landmarks), n_explorers, runner.rng, runner.n_threads)
-    n_routes = len(atlas.routes)
-    n_chains = int(np.clip(np.sqrt(n_sweeps) / 8, 16, 128))
-    counts = np.full(n_routes, n_chains)
-    if n_routes > 1:
-        trial = _annealing.anneal(atlas, np.full(n_routes, 16), int(0.2 * n_sweeps / (16 * n_routes)) + 1, runner)
-        counts, n_sweeps = trial.allot(n_chains, n_routes), 0.55 * n_sweeps
-    return _annealing.anneal(atlas, counts, int(n_sweeps / counts.sum()) + 1, runner).log_partition
+    return along(atlas, 0.8 * cost, runner)

@@ -11,8 +11,7 @@ from ._annealing import Runner
 from ._core import RESERVOIR_ROWS
 from ._defaults import update_cost
 from ._model import Model
-from ._modes import Clues
-from ._state import Settings, Training
+from ._state import Clues, Settings, Training
 from ._types import Array
 
 UPDATES_PER_LOOK = 10

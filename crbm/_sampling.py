@@ -7,7 +7,7 @@ import numpy as np
 from . import _annealing, _chains, _exact, _modes
 from ._annealing import Population, Runner
 from ._model import Model
-from ._modes import Clues
+from ._state import Clues
 from ._types import Array
 
 # Costs are in nominal seconds on one core.

@@ -8,7 +8,6 @@ import numpy as np
 
 from . import _inference, _likelihood, _partition
 from ._annealing import Runner
-from ._modes import Clues
 from ._source import read
 from ._state import Fitted
 from ._types import Array, LogPartition, Seed
@@ -21,8 +20,7 @@ def _kept(fitted: Fitted, n_threads: int | None, executor: Executor | None = Non
     """The core's log Z. Its seed is fixed, so a model's scores do not depend on when they were first asked for."""
     if "log_partition" not in fitted.cache:
         runner = Runner(np.random.default_rng(0), n_threads, executor)
-        clues = Clues(fitted.landmarks, fitted.trajectory)
-        fitted.cache["log_partition"] = _partition.automatic(fitted.model, clues, None, None, runner)
+        fitted.cache["log_partition"] = _partition.automatic(fitted.model, fitted.clues, None, None, runner)
     return fitted.cache["log_partition"]
 
 
@@ -47,7 +45,7 @@ def log_partition(
     if method == "ais":
         return _partition.forward(model, n_chains, n_steps, runner).shifted(shift)
     estimate = _partition.automatic if method == "auto" else _partition.bracket
-    return estimate(model, Clues(fitted.landmarks, fitted.trajectory), n_chains, n_steps, runner).shifted(shift)
+    return estimate(model, fitted.clues, n_chains, n_steps, runner).shifted(shift)
 
 
 def score_samples(fitted: Fitted, X: Any, n_threads: int | None) -> Array:
@@ -55,5 +53,7 @@ def score_samples(fitted: Fitted, X: Any, n_threads: int | None) -> Array:
     log_weights = _inference.log_weights(fitted, source, n_threads)
     log_z = _kept(fitted, n_threads).cautious
     if source.has_gaps:
-        _likelihood.sum_out_gaps(log_weights, fitted.model, source, np.arange(len(source)), log_z, n_threads)
+        _likelihood.sum_out_gaps(
+            log_weights, fitted.model, source, np.arange(len(source)), log_z, fitted.clues, n_threads
+        )
     return log_weights - log_z - fitted.schema.log_scales.sum()

@@ -34,6 +34,13 @@ class Stage(NamedTuple):
     n_done: int = 0
 
 
+class Clues(NamedTuple):
+    """What training leaves behind for finding the modes again."""
+
+    landmarks: Array | None = None  # hidden states of chains that started from the data
+    trajectory: tuple[Model, ...] = ()
+
+
 @dataclass
 class Training:
     """What training needs to go on as if it had never stopped. Only a trainer's own copy is ever changed."""
@@ -74,6 +81,10 @@ class Fitted:
     landmarks: Array | None = None
     trajectory: tuple[Model, ...] = ()
     cache: dict[str, LogPartition] = field(default_factory=dict, init=False)  # so `replace` starts it afresh
+
+    @property
+    def clues(self) -> Clues:
+        return Clues(self.landmarks, self.trajectory)
 
     @cached_property
     def published(self) -> tuple[_weights.Weights, float]:

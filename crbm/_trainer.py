@@ -12,10 +12,9 @@ from ._annealing import Runner
 from ._batches import Batches
 from ._core import GAUSSIAN, HIDDEN, VISIBLE
 from ._defaults import N_BETAS, update_cost
-from ._modes import Clues
 from ._routes import Tempering
 from ._schema import SPIN
-from ._state import Fitted, Settings, Training
+from ._state import Clues, Fitted, Settings, Training
 from ._threads import team
 from ._types import Array
 
@@ -69,7 +68,7 @@ class Trainer:
             state.chains = None
         elif state.chains is None:
             rng = self.runner(FOR_CHAINS).rng
-            rows = batches.part.source.rows(rng.choice(batches.part.rows, n_rows))
+            rows = batches.part.source.rows(rng.choice(batches.part.thinned(5000).rows, n_rows))
             state.chains = _chains.respond(model, VISIBLE, rows, rng, self.n_threads)
         elif len(state.chains) != n_rows:
             state.chains = np.resize(state.chains, (n_rows, model.n_slots(HIDDEN)))

@@ -11,6 +11,7 @@ crbm_chains crbm_take_chains(crbm_arena *arena, const crbm_model *model, const c
     }
     chains.held = crbm_take_matrix(arena, capacity, widths[CRBM_VISIBLE]);
     chains.lift = crbm_take(arena, widths[CRBM_VISIBLE], sizeof *chains.lift);
+    chains.spare = crbm_take_matrix(arena, 3, widths[CRBM_HIDDEN]);
     chains.totals = crbm_take(arena, capacity, sizeof *chains.totals);
     return chains;
 }
@@ -106,10 +107,10 @@ void crbm_half_step(crbm_chains *chains, crbm_side side, crbm_response response)
     if (measuring) measure_slopes(chains);
 }
 
-void crbm_sweep(crbm_chains *chains, size_t n, crbm_response response) {
-    for (; n; n--, chains->stream.sweep++) {
-        crbm_half_step(chains, CRBM_HIDDEN, response);
-        crbm_half_step(chains, CRBM_VISIBLE, response);
+void crbm_sweep(crbm_chains *chains, size_t n) {
+    for (; n && !crbm_chains_stopped(chains); n--, chains->stream.sweep++) {
+        crbm_half_step(chains, CRBM_HIDDEN, CRBM_DRAW);
+        crbm_half_step(chains, CRBM_VISIBLE, CRBM_DRAW);
     }
 }
 

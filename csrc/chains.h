@@ -10,7 +10,8 @@
 typedef struct {
     const crbm_model *model;
     const crbm_blas *blas;
-    size_t n_rows;
+    crbm_team *team; /* to ask about stopping, as this worker; may be NULL */
+    size_t worker, n_rows;
     crbm_states states[2];
     crbm_sums sums[2];     /* of that side's states */
     crbm_matrix inputs[2]; /* two views of one scratch buffer */
@@ -26,11 +27,16 @@ typedef struct {
        Drawing the hidden units then leaves d log p*(v, h) / d beta in `totals`. */
     const float *bases[2];
     float beta;
-    float *lift;    /* (visible slots): scratch */
-    double *totals; /* (n_rows) */
+    float *lift;       /* (visible slots): scratch */
+    crbm_matrix spare; /* (3, hidden slots): scratch */
+    double *totals;    /* (n_rows) */
 } crbm_chains;
 
 crbm_chains crbm_take_chains(crbm_arena *, const crbm_model *, const crbm_blas *, size_t capacity);
+
+CRBM_INLINE bool crbm_chains_stopped(const crbm_chains *chains) {
+    return crbm_team_stopped(chains->team, chains->worker);
+}
 
 /* Forgets the last block's rows. */
 void crbm_chains_reset(crbm_chains *, size_t n_rows, crbm_stream);
@@ -45,8 +51,8 @@ typedef enum { CRBM_MEAN, CRBM_DRAW } crbm_response;
 
 /* Renews the states of `side` given the other side's. Draws use `stream` as it stands. */
 void crbm_half_step(crbm_chains *, crbm_side side, crbm_response);
-/* Hidden, then visible, n times. Advances `stream.sweep`. */
-void crbm_sweep(crbm_chains *, size_t n, crbm_response);
+/* Hidden, then visible, n times unless stopped. Advances `stream.sweep`. */
+void crbm_sweep(crbm_chains *, size_t n);
 /* Draws the visible units from their base. */
 void crbm_draw_base(crbm_chains *);
 

@@ -3,33 +3,25 @@
 
 #include "job.h"
 
-/* Fixed amounts of work, so that a row's result does not depend on its neighbours. */
-enum { MEAN_FIELD_SWEEPS = 10, GAP_SWEEPS = 100 };
-
 typedef struct {
     const crbm_rows *rows, *hidden;
     crbm_side side;
     crbm_response response;
-    bool packed;
     crbm_matrix out;
     double *totals, *gaps;
     const float *weights;
 } request;
 
-void crbm_fill_gaps(crbm_chains *chains, crbm_response response) {
-    const uint32_t purpose = chains->stream.purpose;
-    chains->stream.purpose = CRBM_FOR_GAPS;
-    crbm_hold(chains);
-    crbm_sweep(chains, response == CRBM_DRAW ? GAP_SWEEPS : MEAN_FIELD_SWEEPS, response);
-    chains->stream.purpose = purpose;
-    chains->stream.sweep = 0;
-    chains->holding = false;
-}
-
 void crbm_respond_block(crbm_chains *chains, crbm_matrix out, crbm_side side, unsigned found, crbm_response response) {
     const crbm_layer *target = &chains->model->layers[crbm_other(side)];
     const crbm_matrix inputs = chains->inputs[crbm_other(side)];
-    if (side == CRBM_VISIBLE && found & CRBM_GAPS) crbm_fill_gaps(chains, response);
+    if (side == CRBM_VISIBLE && found & CRBM_GAPS) {
+        if (response == CRBM_MEAN) {
+            crbm_settle_gaps(chains, &out);
+            return;
+        }
+        crbm_draw_gaps(chains);
+    }
     crbm_stream stream = chains->stream;
     stream.purpose += crbm_other(side);
     crbm_product(inputs, chains->model, side, &chains->states[side], chains->n_rows, NULL, chains->blas, NULL);
@@ -38,37 +30,38 @@ void crbm_respond_block(crbm_chains *chains, crbm_matrix out, crbm_side side, un
     if (target->coded) crbm_layer_write(target, out, inputs, chains->n_rows);
 }
 
-static void respond(const void *context, const crbm_part *part) {
+static void respond(const void *context, crbm_chains *chains, size_t first) {
     const request *r = context;
-    unsigned found = r->side == CRBM_VISIBLE ? crbm_chains_peek(part->chains, r->rows, part->first)
-                                             : crbm_chains_read(part->chains, CRBM_HIDDEN, r->rows, part->first);
-    crbm_respond_block(part->chains, crbm_from(r->out, part->first, 0), r->side, r->packed ? found : 0, r->response);
+    unsigned found = r->side == CRBM_VISIBLE ? crbm_chains_peek(chains, r->rows, first)
+                                             : crbm_chains_read(chains, CRBM_HIDDEN, r->rows, first);
+    crbm_respond_block(chains, crbm_from(r->out, first, 0), r->side, found, r->response);
 }
 
-static void impute(const void *context, const crbm_part *part) {
+static void impute(const void *context, crbm_chains *chains, size_t first) {
     const request *r = context;
-    crbm_chains *chains = part->chains;
     const crbm_states *visible = &chains->states[CRBM_VISIBLE];
-    if (crbm_chains_read(chains, CRBM_VISIBLE, r->rows, part->first) & CRBM_GAPS) crbm_fill_gaps(chains, r->response);
+    if (crbm_chains_read(chains, CRBM_VISIBLE, r->rows, first) & CRBM_GAPS) {
+        if (r->response == CRBM_DRAW) crbm_draw_gaps(chains);
+        else crbm_settle_gaps(chains, NULL);
+    }
     crbm_fill(visible, chains->n_rows);
-    crbm_layer_write(&chains->model->layers[CRBM_VISIBLE], crbm_from(r->out, part->first, 0), visible->values,
+    crbm_layer_write(&chains->model->layers[CRBM_VISIBLE], crbm_from(r->out, first, 0), visible->values,
                      chains->n_rows);
 }
 
-static void log_weights(const void *context, const crbm_part *part) {
+static void log_weights(const void *context, crbm_chains *chains, size_t first) {
     const request *r = context;
-    crbm_chains *chains = part->chains;
     const crbm_model *model = chains->model;
     const crbm_states *visible = &chains->states[CRBM_VISIBLE], *hidden = &chains->states[CRBM_HIDDEN];
     const size_t n_rows = chains->n_rows;
-    double *totals = r->totals + part->first;
+    double *totals = r->totals + first;
     for (size_t row = 0; row < n_rows; row++) totals[row] = 0;
-    crbm_chains_peek(chains, r->rows, part->first);
+    crbm_chains_peek(chains, r->rows, first);
     if (!r->hidden) {
         crbm_add_log_weights(chains, totals, model, visible);
         return;
     }
-    crbm_chains_read(chains, CRBM_HIDDEN, r->hidden, part->first);
+    crbm_chains_read(chains, CRBM_HIDDEN, r->hidden, first);
     crbm_fill(hidden, n_rows);
     crbm_layer_add_log_weight(&model->layers[CRBM_VISIBLE], totals, visible, n_rows);
     crbm_layer_add_log_weight(&model->layers[CRBM_HIDDEN], totals, hidden, n_rows);
@@ -79,12 +72,12 @@ static void log_weights(const void *context, const crbm_part *part) {
     model->kernels->add_dots(totals, hidden->values, inputs, n_rows, hidden->width);
 }
 
-static void add_totals(const void *context, const crbm_part *part) {
+static void add_totals(const void *context, crbm_chains *chains, size_t first) {
     const request *r = context;
-    const crbm_states *visible = &part->chains->states[CRBM_VISIBLE];
-    crbm_chains_peek(part->chains, r->rows, part->first);
-    for (size_t row = 0; row < part->chains->n_rows; row++) {
-        const double weight = r->weights ? r->weights[part->first + row] : 1;
+    const crbm_states *visible = &chains->states[CRBM_VISIBLE];
+    crbm_chains_peek(chains, r->rows, first);
+    for (size_t row = 0; row < chains->n_rows; row++) {
+        const double weight = r->weights ? r->weights[first + row] : 1;
         CRBM_EACH_ACTIVE (slot, visible, row) {
             float value = crbm_active_value(visible, row, slot);
             if (isnan(value)) r->gaps[slot] += weight;
@@ -93,9 +86,7 @@ static void add_totals(const void *context, const crbm_part *part) {
     }
 }
 
-static crbm_outcome run(crbm_job *job, void (*block)(const void *, const crbm_part *), request r,
-                        const crbm_stream *stream) {
-    r.packed = job->packed;
+static crbm_outcome run(crbm_job *job, crbm_block_task *block, request r, const crbm_stream *stream) {
     r.response = stream ? CRBM_DRAW : CRBM_MEAN;
     return crbm_run_blocks(job, block, &r, r.rows->n_rows, crbm_most_rows(job->model),
                            stream ? *stream : (crbm_stream){0});

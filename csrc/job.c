@@ -4,7 +4,7 @@
 
 typedef struct {
     crbm_team *team;
-    void (*run)(const void *context, const crbm_part *);
+    crbm_block_task *run;
     const void *context;
     size_t n_rows, block_rows;
     crbm_stream stream;
@@ -22,16 +22,18 @@ static void lay_out(blocks *b, crbm_arena *arena, const crbm_job *job) {
 static void run_block(void *context, size_t task, size_t worker) {
     const blocks *b = context;
     crbm_chains chains = b->chains[worker]; /* a copy, so that workers write to no shared cache line */
-    const crbm_part part = {&chains, task * b->block_rows, b->team, worker};
-    if (crbm_part_stopped(&part)) return;
-    crbm_chains_reset(&chains, crbm_min(b->block_rows, b->n_rows - part.first), b->stream);
-    chains.stream.chain += (uint32_t)part.first;
-    b->run(b->context, &part);
+    const size_t first = task * b->block_rows;
+    chains.team = b->team;
+    chains.worker = worker;
+    if (crbm_chains_stopped(&chains)) return;
+    crbm_chains_reset(&chains, crbm_min(b->block_rows, b->n_rows - first), b->stream);
+    chains.stream.chain += (uint32_t)first;
+    b->run(b->context, &chains, first);
     if (chains.found) b->chains[worker].found = chains.found;
 }
 
-crbm_outcome crbm_run_blocks(crbm_job *job, void (*run)(const void *context, const crbm_part *), const void *context,
-                             size_t n_rows, size_t most_rows, crbm_stream stream) {
+crbm_outcome crbm_run_blocks(crbm_job *job, crbm_block_task *run, const void *context, size_t n_rows, size_t most_rows,
+                             crbm_stream stream) {
     if (!n_rows) return CRBM_DONE;
     blocks b = {job->team, run, context, n_rows, crbm_block_rows(n_rows, most_rows), stream, NULL};
     crbm_arena arena = {0};

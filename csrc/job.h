@@ -1,5 +1,6 @@
 /* Whole jobs on many rows: what the Python package calls. Each makes one allocation, cuts the rows into fixed
-   blocks and shares them out, so its result does not depend on the team. */
+   blocks and shares them out, so its result does not depend on the team.
+   Jobs that draw, or that go from hidden to visible, need the model packed. */
 #ifndef CRBM_JOB_H
 #define CRBM_JOB_H
 
@@ -9,17 +10,11 @@ typedef struct {
     const crbm_model *model;
     crbm_blas blas;
     crbm_team *team;
-    bool packed;    /* the model has all its packs, which any job that goes from hidden to visible needs */
     unsigned found; /* out: what reading found in the rows */
 } crbm_job;
 
 /* One block of a job: rows [first, first + chains->n_rows). */
-typedef struct {
-    crbm_chains *chains;
-    size_t first;
-    crbm_team *team;
-    size_t worker;
-} crbm_part;
+typedef void crbm_block_task(const void *context, crbm_chains *, size_t first);
 
 /* In a block that is read once: enough to pay for sgemm's repacking of the weights, within bounded memory. */
 CRBM_INLINE size_t crbm_most_rows(const crbm_model *model) {
@@ -28,14 +23,12 @@ CRBM_INLINE size_t crbm_most_rows(const crbm_model *model) {
 }
 
 /* Row r's random numbers are those of chain stream.chain + r. */
-crbm_outcome crbm_run_blocks(crbm_job *, void (*run)(const void *context, const crbm_part *), const void *context,
-                             size_t n_rows, size_t most_rows, crbm_stream);
-
-CRBM_INLINE bool crbm_part_stopped(const crbm_part *part) { return crbm_team_stopped(part->team, part->worker); }
+crbm_outcome crbm_run_blocks(crbm_job *, crbm_block_task *run, const void *context, size_t n_rows, size_t most_rows,
+                             crbm_stream);
 
 /* infer.c. Outputs are (n_rows, columns); a NULL stream asks for means, and a categorical mean is its best label. */
 
-/* The other side given `side`. Gaps in visible rows are filled first if the model is packed. */
+/* The other side given `side`. Gaps in visible rows are filled first. */
 crbm_outcome crbm_respond(crbm_job *, crbm_matrix out, crbm_side side, const crbm_rows *, const crbm_stream *);
 /* The same for the rows already in `chains`, with no allocation. */
 void crbm_respond_block(crbm_chains *, crbm_matrix out, crbm_side side, unsigned found, crbm_response);
@@ -46,8 +39,14 @@ crbm_outcome crbm_log_weights(crbm_job *, double *out, const crbm_rows *visible,
 /* Adds each row's weight (1 if NULL) times its state to `sums`, and its weight to `gaps` where it has one. (visible
  * slots) */
 crbm_outcome crbm_add_totals(crbm_job *, double *sums, double *gaps, const crbm_rows *, const float *weights);
-/* Replaces the gaps of the visible states by mean field, followed by Gibbs sweeps if a draw is wanted. */
-void crbm_fill_gaps(crbm_chains *, crbm_response);
+
+/* gaps.c, for the visible states in `chains` */
+
+/* Sets the gaps to their means, and leaves the hidden inputs in `inputs`. If `features` is given, E[h | what was
+   observed] goes there. All of it is exact for a row with one gap. */
+void crbm_settle_gaps(crbm_chains *, const crbm_matrix *features);
+/* Draws the gaps by Gibbs sweeps from there, which needs the packs. */
+void crbm_draw_gaps(crbm_chains *);
 
 /* conditional.c */
 

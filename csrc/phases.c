@@ -10,7 +10,7 @@ enum { GAP_SWEEPS = 3 };
 typedef struct {
     crbm_trainer *trainer;
     crbm_worker *worker;
-    size_t number, first;
+    size_t first;
     crbm_chains chains;
 } block;
 
@@ -40,17 +40,14 @@ static void read_data(block *b) {
     chains->states[CRBM_VISIBLE] = crbm_states_from(&t->visible, t->n_negative + b->first);
     if (!(crbm_chains_read(chains, CRBM_VISIBLE, t->batches->rows, t->first + b->first) & CRBM_GAPS)) return;
     crbm_hold(chains);
-    crbm_sweep(chains, GAP_SWEEPS, CRBM_DRAW);
+    crbm_sweep(chains, GAP_SWEEPS);
 }
-
-static bool abandoned(const block *b) { return b->trainer->slow && crbm_team_stopped(b->trainer->team, b->number); }
 
 /* From hidden states to visible ones, through k sweeps less the last hidden draw. */
 static void advance(block *b) {
     crbm_half_step(&b->chains, CRBM_VISIBLE, CRBM_DRAW);
     b->chains.stream.sweep++;
-    for (size_t sweep = 1; sweep < b->trainer->training->k && !abandoned(b); sweep++)
-        crbm_sweep(&b->chains, 1, CRBM_DRAW);
+    crbm_sweep(&b->chains, b->trainer->training->k - 1);
 }
 
 static crbm_states rung(const block *b, size_t number) {
@@ -130,7 +127,7 @@ static void run_chains(block *b) {
     chains->states[CRBM_VISIBLE] = crbm_states_from(&t->visible, b->first);
     if (method == CRBM_PT) temper(b);
     else advance(b);
-    if (method == CRBM_PTT) swap_with_reservoir(b);
+    if (method == CRBM_PTT && !crbm_chains_stopped(chains)) swap_with_reservoir(b);
 }
 
 /* A task is one block of chains and one of data, so that all tasks are alike. */
@@ -138,13 +135,15 @@ static void sample_block(void *context, size_t task, size_t worker) {
     crbm_trainer *t = context;
     const size_t most = crbm_most_chains(t->model, t->blas);
     const size_t chain_rows = crbm_block_rows(t->n_negative, most), data_rows = crbm_block_rows(t->n_positive, most);
-    block b = {t, &t->workers[worker], worker, task * chain_rows, t->workers[worker].chains};
-    if (abandoned(&b)) return;
+    block b = {t, &t->workers[worker], task * chain_rows, t->workers[worker].chains};
+    b.chains.team = t->slow ? t->team : NULL;
+    b.chains.worker = worker;
+    if (crbm_chains_stopped(&b.chains)) return;
     if (b.first < t->n_negative) {
         b.chains.n_rows = crbm_min(chain_rows, t->n_negative - b.first);
         run_chains(&b);
     }
-    b = (block){t, &t->workers[worker], worker, task * data_rows, t->workers[worker].chains};
+    b = (block){t, &t->workers[worker], task * data_rows, t->workers[worker].chains};
     if (t->training->method != CRBM_CD && b.first < t->n_positive) {
         b.chains.n_rows = crbm_min(data_rows, t->n_positive - b.first);
         read_data(&b);

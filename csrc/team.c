@@ -73,7 +73,7 @@ void crbm_team_close(crbm_team *team) { store(&team->closed, 1); }
 bool crbm_team_stopped(crbm_team *team, size_t worker) {
     if (!team) return false;
     if (load(&team->stopped)) return true;
-    if (worker != 0 || !team->should_stop || ++team->n_polls % 4 || !team->should_stop(team->host)) return false;
+    if (worker != 0 || !team->should_stop || !team->should_stop(team->host)) return false;
     store(&team->stopped, 1);
     return true;
 }

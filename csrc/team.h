@@ -13,8 +13,6 @@ typedef struct {
     bool (*should_stop)(void *host); /* may be NULL; called often, and only by worker 0 */
     void *host;
 
-    unsigned n_polls;
-    char apart[64]; /* keeps the caller's private counter off the line that helpers spin on */
     crbm_task *task;
     void *context;
     uint64_t unclaimed; /* first | end << 32 */

@@ -62,12 +62,27 @@ static void begin_update(crbm_trainer *t, size_t update) {
     if (t->training->centred) memcpy(t->hidden_centre, t->training->hidden_means, t->hidden.width * sizeof(float));
 }
 
+static void keep_chains(const crbm_trainer *t) {
+    const crbm_matrix kept = {t->training->chains, t->hidden.width};
+    t->model->kernels->copy(kept, t->hidden.values, crbm_persistent_rows(t->training), t->hidden.width);
+}
+
+static void restore_chains(const crbm_trainer *t) {
+    const crbm_matrix kept = {t->training->chains, t->hidden.width};
+    t->model->kernels->copy(t->hidden.values, kept, crbm_persistent_rows(t->training), t->hidden.width);
+    t->model->kernels->survey(&t->hidden, crbm_persistent_rows(t->training));
+}
+
 static crbm_outcome run_updates(crbm_trainer *t) {
     for (size_t update = 0; update < t->batches->n_updates; update++) {
         if (crbm_team_stopped(t->team, 0)) return CRBM_STOPPED;
         begin_update(t, update);
+        if (t->slow) keep_chains(t);
         crbm_sample_phases(t);
-        if (t->slow && crbm_team_stopped(t->team, 0)) return CRBM_STOPPED;
+        if (t->slow && crbm_team_stopped(t->team, 0)) {
+            restore_chains(t);
+            return CRBM_STOPPED;
+        }
         crbm_measure_phases(t);
         if (!crbm_apply_update(t)) return CRBM_DIVERGED;
         t->training->n_updates++;
@@ -91,11 +106,9 @@ crbm_outcome crbm_train(crbm_model *model, crbm_training *training, const crbm_b
     t.centres[CRBM_VISIBLE] = training->centred ? model->visible_means : t.zeros;
     t.centres[CRBM_HIDDEN] = t.hidden_centre;
 
-    const crbm_matrix chains = {training->chains, t.hidden.width};
-    model->kernels->copy(t.hidden.values, chains, crbm_persistent_rows(training), t.hidden.width);
-    model->kernels->survey(&t.hidden, crbm_persistent_rows(training));
+    restore_chains(&t);
     const crbm_outcome outcome = run_updates(&t);
-    model->kernels->copy(chains, t.hidden.values, crbm_persistent_rows(training), t.hidden.width);
+    keep_chains(&t);
     free(memory);
     return outcome;
 }

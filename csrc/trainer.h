@@ -33,7 +33,7 @@ typedef struct {
     /* The update in hand. Rows [0, n_negative) are the chains, and the rest are the data from row `first` on. */
     size_t first, n_negative, n_positive;
     float rate;
-    bool slow; /* too slow to wait for, so a stop abandons it, and leaves the chains part of the way on */
+    bool slow; /* too slow to wait for, so a stop abandons it */
     crbm_states visible;
     float *row_weights; /* each phase's share of the gradient, negative for the chains */
     crbm_matrix means;  /* (rows, hidden slots + 1): row weight * (E[h | v] - centre), then the row weight itself */

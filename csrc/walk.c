@@ -11,24 +11,23 @@ static void start(const crbm_walk *walk, crbm_chains *chains, size_t first) {
 
 /* The importance weights are those of the joint state (v, h), whose log-probability is linear in beta.
    So they cost two dot products, whatever the units. */
-static void run_chains(const void *context, const crbm_part *part) {
+static void run_chains(const void *context, crbm_chains *chains, size_t first) {
     const crbm_walk *walk = context;
-    crbm_chains *chains = part->chains;
     for (crbm_side side = CRBM_VISIBLE; walk->betas && side <= CRBM_HIDDEN; side++)
         chains->bases[side] = walk->bases[side];
-    start(walk, chains, part->first);
-    for (uint64_t t = 0; t < walk->n_sweeps && !crbm_part_stopped(part); t++, chains->stream.step++) {
+    start(walk, chains, first);
+    for (uint64_t t = 0; t < walk->n_sweeps && !crbm_chains_stopped(chains); t++, chains->stream.step++) {
         if (walk->betas) chains->beta = walk->betas[t];
         crbm_half_step(chains, CRBM_HIDDEN, CRBM_DRAW);
         if (walk->betas) {
             const double rise = (double)walk->betas[t + 1] - walk->betas[t];
             for (size_t row = 0; row < chains->n_rows; row++)
-                walk->log_weights[part->first + row] += rise * chains->totals[row];
+                walk->log_weights[first + row] += rise * chains->totals[row];
             chains->beta = walk->betas[t + 1];
         }
         crbm_half_step(chains, CRBM_VISIBLE, CRBM_DRAW);
     }
-    crbm_layer_write(&chains->model->layers[CRBM_VISIBLE], crbm_from(walk->out, part->first, 0),
+    crbm_layer_write(&chains->model->layers[CRBM_VISIBLE], crbm_from(walk->out, first, 0),
                      chains->states[CRBM_VISIBLE].values, chains->n_rows);
 }
 

@@ -6,6 +6,9 @@
 
 enum { GAMMA = 0, THETA = 2 }; /* plus 0 for the positive side and 1 for the negative */
 
+/* Training holds a unit's variance near 1, so the floor only keeps a rarely used side from growing wider than that. */
+#define LEAST_GAMMA 0.5f
+#define MOST_GAMMA 1e4f
 #define ROOT_TWO_PI 2.50662827f
 
 /* For x >= 0, the r in phi(x) / Q(x) = x + 1 / (x + r). It gives the moments of z - x without cancellation.
@@ -169,9 +172,9 @@ static void drelu_learn(const crbm_block *block, crbm_matrix gradient, float rat
     const crbm_matrix params = block->params;
     EACH_VECTOR (block->n_columns) {
         for (size_t s = 0; s < 2; s++) {
-            SET_PARAM(
-                params, GAMMA + s,
-                step_precision(PARAM(params, GAMMA + s), PARAM(gradient, GAMMA + s), rate, vf_set(MOST_PRECISION)));
+            SET_PARAM(params, GAMMA + s,
+                      step_precision(PARAM(params, GAMMA + s), PARAM(gradient, GAMMA + s), rate, LEAST_GAMMA,
+                                     vf_set(MOST_GAMMA)));
             SET_PARAM(params, THETA + s, vf_fma(vf_set(rate), PARAM(gradient, THETA + s), PARAM(params, THETA + s)));
         }
     }

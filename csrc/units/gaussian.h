@@ -84,9 +84,9 @@ static void gaussian_add_gradient(crbm_matrix sums, crbm_matrix given, crbm_side
 static void gaussian_learn(const crbm_block *block, crbm_matrix gradient, float rate) {
     const crbm_matrix params = block->params;
     EACH_VECTOR (block->n_columns)
-        SET_PARAM(
-            params, PRECISION,
-            step_precision(PARAM(params, PRECISION), PARAM(gradient, PRECISION), rate, PARAM(params, PRECISION_CAP)));
+        SET_PARAM(params, PRECISION,
+                  step_precision(PARAM(params, PRECISION), PARAM(gradient, PRECISION), rate, 1e-2f,
+                                 PARAM(params, PRECISION_CAP)));
 }
 
 static void gaussian_rescale(const crbm_block *block, const float *factors) {

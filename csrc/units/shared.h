@@ -26,11 +26,8 @@ CRBM_INLINE vf get_precision(const crbm_block *block, size_t which, size_t i, si
     return vf_trim(PARAM(block->params, which), 1, left);
 }
 
-#define LEAST_PRECISION 1e-2f
-#define MOST_PRECISION 1e4f
-
 /* Steps a precision's logarithm, so that it stays positive and no single batch can wreck it. */
-CRBM_INLINE vf step_precision(vf precision, vf gradient, float rate, vf most) {
+CRBM_INLINE vf step_precision(vf precision, vf gradient, float rate, float least, vf most) {
     vf step = vf_clamp(vf_scale(gradient, rate), vf_set(-0.1f), vf_set(0.1f));
-    return vf_clamp(vf_mul(precision, vf_exp(step)), vf_set(LEAST_PRECISION), most);
+    return vf_clamp(vf_mul(precision, vf_exp(step)), vf_set(least), most);
 }
