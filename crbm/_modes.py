@@ -65,7 +65,7 @@ def _explore(model: Model, landmarks: Array | None, n: int, rng: np.random.Gener
 
 
 def _mean_field(model: Model, visible: Array) -> tuple[list[Route], Array, Array]:
-    """For the fixed point near each row of slots: a route from it, its hidden means, and a lower bound on its log-mass."""
+    """For the fixed point near each row: a route from it, its hidden means, and a lower bound on its log-mass."""
     for _ in range(MEAN_FIELD_SWEEPS):
         hidden_inputs = model.inputs(HIDDEN, visible)
         hidden = model.means(HIDDEN, hidden_inputs)
