@@ -114,20 +114,23 @@ def test_imputed_draws_follow_the_rest_of_the_row(rbm, truth, V):
     truth.assert_drawn_from(rbm.impute(np.tile(row, (N_DRAWS // 4, 1)), draw=True), *truth.distribution(row))
 
 
-def test_best_guesses_at_gaps_repeat_and_are_near_the_truth(rbm, V):
-    rbm.components_ *= 0.4  # mean field is near the truth only for weak weights
-    truth = Reference.of(rbm)
+def test_best_guesses_at_a_single_gap_are_exact(rbm, truth, V):
     X = np.array([without(v, 0) for v in V])
     filled, features = rbm.impute(X), rbm.transform(X)
     assert_array_equal(filled[:, 1:], V[:, 1:])
-    assert_array_equal(rbm.impute(X), filled)
     for row, guess, h in zip(X, filled[:, 0], features, strict=True):
         states, probabilities = truth.distribution(row)
-        assert_allclose(h, probabilities @ truth.transform(states), atol=0.1)
-        if truth.real[0]:
-            assert abs(guess - probabilities @ states[:, 0]) < 0.2 * truth.params["scale"][0]
-        else:
-            assert probabilities[states[:, 0] == guess].sum() > probabilities.max() - 0.1
+        assert_allclose(h, probabilities @ truth.transform(states), atol=ATOL)
+        best = probabilities @ states if truth.real[0] else states[probabilities.argmax()]
+        assert guess == pytest.approx(best[0], abs=5 * ATOL)
+
+
+def test_best_guesses_at_several_gaps_repeat_and_are_near_the_truth(rbm, V):
+    rbm.components_ *= 0.4  # an approximation, which only weak weights make close
+    truth, X = Reference.of(rbm), with_gaps(V, 0.5)
+    assert_array_equal(rbm.impute(X), rbm.impute(X))
+    expected = [probabilities @ truth.transform(states) for states, probabilities in map(truth.distribution, X)]
+    assert_allclose(rbm.transform(X), expected, atol=0.1)
 
 
 def test_annealing_finds_the_exact_log_partition(rbm, truth):
