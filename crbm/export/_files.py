@@ -18,8 +18,7 @@ def write_together(folder: Path, files: Mapping[str, bytes]) -> None:
             (new / path).write_bytes(content)
         moves = []
         for name in sorted(os.listdir(new)):
-            # A lone file is replaced in one step, so that even a kill leaves one version or the other.
-            if len(files) > 1 and os.path.lexists(folder / name):
+            if os.path.lexists(folder / name):
                 moves.append((folder / name, old / name))
             moves.append((new / name, folder / name))
         done = []

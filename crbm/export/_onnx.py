@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .._extras import require
+from .._files import replacing
 from .._rbm import RBM
 from .._types import Array
-from ._files import write_together
 from ._spec import Kind, Spec, describe, state_of
 
 OPSET, IR_VERSION = 17, 8  # of ONNX 1.12, which runtimes since 2022 take
@@ -30,10 +30,7 @@ def to_onnx(rbm: RBM, path: str | os.PathLike[str]) -> None:
         raise ValueError("ONNX cannot express hidden='drelu', for want of a scaled error function. Use to_c.")
     if spec.components.nbytes > MOST_BYTES:
         raise ValueError("An ONNX file cannot hold weights of 2 GB or more. Use to_c.")
-    try:
-        import onnx
-    except ImportError as error:
-        raise ImportError("to_onnx needs the onnx package: pip install onnx") from error
+    onnx = require("onnx")
 
     def tensor(name: str, *shape: int) -> Any:
         return onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["n", *shape])
@@ -50,11 +47,8 @@ def to_onnx(rbm: RBM, path: str | os.PathLike[str]) -> None:
     columns = range(len(schema))
     metadata = {"columns": [schema.name(c) for c in columns], "labels": [schema.labels.get(c) for c in columns]}
     onnx.helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})
-    target = Path(os.path.realpath(path))
-    try:
-        write_together(target.parent, {target.name: model.SerializeToString()})
-    except OSError as error:
-        raise type(error)(error.errno, error.strerror, os.fspath(path)) from error
+    with replacing(path) as file:
+        file.write(model.SerializeToString())
 
 
 class Graph:
