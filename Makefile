@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := pyproject.toml setup.py $(wildcard crbm/*.pyx crbm/*.pxd crbm/*.pxi csrc/*.[ch] csrc/*/*.h)
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test test-blas test-c lint wheels bench clean
 
 demo: .venv/built
 	$(BIN)/crbm demo
@@ -10,10 +10,21 @@ demo: .venv/built
 test: .venv/built .venv/extra-test
 	$(BIN)/python -m pytest -q
 
+test-blas: .venv/built .venv/extra-test
+	CRBM_PRODUCT=blas $(BIN)/python -m pytest -q
+
+test-c:
+	$(MAKE) -sC tests/c BUILD=address FLAGS="-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all"
+	$(MAKE) -sC tests/c BUILD=thread FLAGS="-O1 -g -fsanitize=thread" ONLY=threads
+	$(MAKE) -sC tests/c consumers
+
 lint: .venv/extra-test .venv/extra-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+wheels:
+	$(PYTHON) wheels/check.py $(ARGS)
 
 bench: .venv/built .venv/extra-peers
 	$(BIN)/python -m benchmarks $(ARGS)
