@@ -12,9 +12,7 @@ from ._source import Source
 from ._types import Array
 
 ROWS_PER_SHUFFLE = 2**14  # small data is shuffled for many passes at once
-# A buffer of streamed rows takes one run from each of this many stretches of the data, so sorted data is mixed.
-# A run costs a memory map only a seek, but a lazy array a whole chunk.
-MAPPED_STRETCHES, LAZY_STRETCHES = 256, 32
+N_STRETCHES = 256  # of streamed data. Each buffer takes a run of rows from every one, so sorted data is mixed.
 
 
 class Part(NamedTuple):
@@ -81,22 +79,18 @@ class Batches:
         number = place * n_buffers // self.per_pass
         first, stop = (-(-each * self.per_pass // n_buffers) for each in (number, number + 1))
         places = np.arange(*self._bounds(range(first, stop))[[0, -1]])
-        shape = LAZY_STRETCHES if table.is_lazy else MAPPED_STRETCHES, n_buffers
         rng = np.random.default_rng([self._seed, n_passes])
-        rows = part.rows[np.sort(_in_shuffled_runs(places, len(part.rows), shape, rng))]
+        rows = part.rows[np.sort(_in_shuffled_runs(places, len(part.rows), n_buffers, rng))]
         order = np.random.default_rng([self._seed, n_passes, 1 + number]).permutation(len(rows))
         batches = range(n_passes * self.per_pass + first, n_passes * self.per_pass + stop)
         return _Shuffle(batches, Part(part.source.in_memory(rows), order, part.row_weights(rows)))
 
 
-def _in_shuffled_runs(places: Array, n_rows: int, shape: tuple[int, int], rng: np.random.Generator) -> Array:
-    """The rows at these places of a pass that takes a random run from each stretch in turn.
-
-    `shape` is the number of stretches, and of runs in each.
-    """
-    n_runs = shape[0] * shape[1]
+def _in_shuffled_runs(places: Array, n_rows: int, n_turns: int, rng: np.random.Generator) -> Array:
+    """The rows at these places of a pass that takes a random run from each stretch, `n_turns` times over."""
+    n_runs = N_STRETCHES * n_turns
     edges = np.arange(n_runs + 1) * n_rows // n_runs
-    runs = rng.permuted(np.arange(n_runs).reshape(shape), axis=1).T.ravel()
+    runs = rng.permuted(np.arange(n_runs).reshape(N_STRETCHES, n_turns), axis=1).T.ravel()
     ends = np.cumsum(np.diff(edges)[runs])
-    turns = ends.searchsorted(places, side="right")
-    return edges[runs[turns] + 1] - (ends[turns] - places)
+    numbers = ends.searchsorted(places, side="right")
+    return edges[runs[numbers] + 1] - (ends[numbers] - places)

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import mmap
-from typing import Any
+import weakref
+from functools import cached_property
+from typing import IO, Any
 
 import numpy as np
 
 from ._types import Array
 
 BUFFER_BYTES = 2**26  # of such rows held at a time
+MOST_BUFFERS_AHEAD = 4  # which takes in a chunk of Dask's default size
 
 
 def count_buffer_rows(matrix: Any) -> int:
@@ -24,31 +27,49 @@ def is_mapped(array: Any) -> bool:
 
 
 class LazyMatrix:
-    """Any read computes whole chunks of the array, so this reads ahead, and remembers rows that were far apart."""
+    """The rows of a Dask array. Any read computes whole chunks, so the way to read depends on the order.
+
+    Runs of rows are read ahead, to the end of a chunk. A shuffle would compute every chunk for every buffer of rows,
+    so the first request for scattered rows writes them all to a temporary file, which lasts as long as this object.
+    """
 
     def __init__(self, array: Any) -> None:
         self._array, self.shape, self.dtype = array, array.shape, array.dtype
         self._buffer_rows = count_buffer_rows(array)
+        self._chunk_ends = np.cumsum(array.chunks[0])
         self._first, self._ahead = 0, np.empty(0)
-        self._scattered: dict[int, Array] = {}
 
     def __getitem__(self, rows: slice | Array) -> Array:
-        return self._run(rows.start, rows.stop) if isinstance(rows, slice) else self._gather(rows)
+        if isinstance(rows, slice):
+            return self._run(rows.start, rows.stop)
+        # Mapped anew each time, so that the pages which were read do not stay in this process.
+        return np.asarray(np.memmap(self._file, self.dtype, "r", shape=self.shape))[rows]
+
+    def _from(self, start: int) -> Array:
+        """The rows in memory from `start` on, at least one."""
+        if not self._first <= start < self._first + len(self._ahead):
+            ends = self._chunk_ends[self._chunk_ends > start + self._buffer_rows // 16]  # several, if small
+            stop = min(ends[0] if len(ends) else self.shape[0], start + MOST_BUFFERS_AHEAD * self._buffer_rows)
+            self._ahead = np.empty(0)  # so that two are never held
+            self._first, self._ahead = start, self._array[start:stop].compute()
+        return self._ahead[start - self._first :]
 
     def _run(self, start: int, stop: int) -> Array:
-        if not self._first <= start <= stop <= self._first + len(self._ahead):
-            self._ahead = np.empty(0)  # so that two are never held
-            self._first, self._ahead = start, self._array[start : max(stop, start + self._buffer_rows)].compute()
-        return self._ahead[start - self._first : stop - self._first]
+        parts: list[Array] = []
+        while start < stop:
+            parts.append(self._from(start)[: stop - start].copy())  # a view would hold on to all the rows ahead
+            start += len(parts[-1])
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def _gather(self, rows: Array) -> Array:
-        if self.shape[0] <= self._buffer_rows:
-            return self._run(0, self.shape[0])[rows]
-        self._ahead, most = np.empty(0), min(self._buffer_rows // 2, 2**14)
-        if len(rows) > most:
-            return self._array[rows].compute()
-        if len(self._scattered) + len(rows) > most:
-            self._scattered.clear()
-        if new := sorted(set(rows.tolist()) - self._scattered.keys()):
-            self._scattered.update(zip(new, self._array[new].compute(), strict=True))
-        return np.array([self._scattered[row] for row in rows.tolist()])
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        import tempfile
+
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        n_written, row_bytes = 0, self.shape[1] * self.dtype.itemsize
+        while n_written < self.shape[0]:
+            n_written += file.write(np.ascontiguousarray(self._from(n_written), self.dtype).data) // row_bytes
+        file.flush()
+        self._ahead = np.empty(0)
+        return file

@@ -103,6 +103,15 @@ def test_every_method_reads_stored_rows(store):
         rbm.transform(store(X))
 
 
+def test_a_dask_array_trains_like_a_memory_map_and_is_not_computed_for_each_pass(tmp_path, monkeypatch):
+    monkeypatch.setattr(_lazy, "BUFFER_BYTES", 50_000)
+    X, computed = sorted_classes(8000, 24), []
+    np.save(tmp_path / "rows.npy", X)
+    lazy = da.from_array(X, (1500, 10)).map_blocks(lambda block: computed.append(block.size) or block, meta=X[:0])
+    assert_array_equal(fit(lazy).components_, fit(np.load(tmp_path / "rows.npy", mmap_mode="r")).components_)
+    assert sum(computed) == 2 * X.size  # to check the rows, and to store them
+
+
 def test_masked_cells_of_a_dask_array_are_gaps():
     rbm, X = random_model(6), np.ma.masked_array(bits(30, 6), np.eye(30, 6))
     assert_array_equal(rbm.transform(da.from_array(X, 7, asarray=False)), rbm.transform(X))
