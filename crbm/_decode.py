@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import _frames, _sparse
-from ._schema import GAUSSIAN, SPIN, Schema
+from ._schema import GAUSSIAN, LABEL_DTYPES, SPIN, Schema
 from ._source import TOLERANCE, Source
 from ._types import Array
 
@@ -35,7 +35,7 @@ def _column(schema: Schema, column: int, units: Array, bounded: bool) -> Array:
 
 def _typed(cells: Array, dtype: str) -> Array:
     """In the column's dtype, unless that cannot take them, as with a held 2.5 in a column of integers."""
-    if dtype in ("text", "category") or cells.dtype == object:
+    if dtype in LABEL_DTYPES or cells.dtype == object:
         return cells
     typed = _frames.as_dtype(cells, np.dtype(dtype))
     return typed if typed.dtype.kind == "f" or np.array_equal(typed, cells) else cells
@@ -71,17 +71,16 @@ def _as_sequences(letters: Array) -> list[str]:
 
 
 def _as_frame(schema: Schema, units: Array, library: str, means: bool, exact: Mapping[int, Any]) -> Any:
-    columns, categories = {}, {}
+    columns = {}
     for column in range(len(schema)):
         name, dtype = schema.name(column), schema.dtype(column)
         cells = _column(schema, column, units[:, column], bounded=True)
         if column in exact:
             cells = np.full(len(units), exact[column])
-        if dtype == "category":
-            categories[name] = schema.labels[column]
         is_probability = means and schema.kinds[column] <= SPIN
-        columns[name] = cells.astype(np.result_type(dtype, np.float32)) if is_probability else _typed(cells, dtype)
-    return _frames.make_frame(library, columns, categories)
+        cells = cells.astype(np.result_type(dtype, np.float32)) if is_probability else _typed(cells, dtype)
+        columns[name] = _frames.Cells(cells, schema.labels.get(column), dtype)
+    return _frames.make_frame(library, columns)
 
 
 def decode(

@@ -123,6 +123,11 @@ class _Detector:
                 f"Column {self.table.name(column)!r} has {len(labels)} labels{' or more' * bool(labels)}, but a "
                 f"categorical column takes from 1 to {MOST_LABELS}. Drop it, or list its labels in `visible`."
             )
+        if large := [label for label in labels if isinstance(label, int) and abs(label) >= 2**53]:
+            raise ValueError(
+                f"Column {self.table.name(column)!r} has a label near {large[0]:.3g}, where whole numbers can no "
+                "longer be told apart. Convert the column to text."
+            )
         self.schema.kinds[column] = CATEGORICAL
         self.schema.labels[column] = labels
 
@@ -178,5 +183,10 @@ def detect_schema(table: Table, visible: Any, weights: Array | None, first_chunk
                 detector.guess(columns)
             else:
                 detector.assign(columns, kind)
+    if table.container == "sequences" and not schema.has_one_alphabet:
+        raise ValueError(
+            "The sites of an alignment share one alphabet, so `visible` must give them all the same letters. "
+            "For other labels, pass each row as a list."
+        )
     detector.scale_reals(weights)
     return replace(schema, dtypes=table.dtypes or (_array_dtype(table, schema),))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._schema import CATEGORY_DTYPES
 from ._types import Array, Column, Label, plain
 
 LIBRARIES = ("pandas", "polars")
@@ -22,7 +23,7 @@ class ColumnTypeError(TypeError, ValueError):
 class Cells(NamedTuple):
     values: Array  # numbers, or codes into `labels`; NaN for a gap
     labels: list[Label] | None
-    dtype: str  # a NumPy dtype's name, "text", or "category" if the labels were declared
+    dtype: str  # a NumPy dtype's name, or one of LABEL_DTYPES
 
 
 def library_of(X: object) -> str | None:
@@ -104,7 +105,7 @@ def _read_pandas(series: Any, name: Column) -> Cells:
         return Cells(series.to_numpy(), None, dtype.name)
     if dtype.name == "category":
         codes, labels = series.array.codes, list(map(_as_label, dtype.categories))
-        return Cells(np.where(codes < 0, np.float32(np.nan), codes), labels, "category")
+        return Cells(np.where(codes < 0, np.float32(np.nan), codes), labels, CATEGORY_DTYPES[bool(dtype.ordered)])
     if dtype.kind in "mMc":
         raise _refuse(name, f"values of type {dtype}")
     if dtype.kind in "biuf":
@@ -129,18 +130,20 @@ def _read_polars(series: Any, name: Column) -> Cells:
 # Writing
 
 
-def make_frame(library: str, columns: dict[Column, Array], categories: dict[Column, list[Label]]) -> Any:
-    """Columns named in `categories` get a categorical dtype with those labels."""
+def _make_series(module: Any, name: Column, cells: Cells) -> Any:
+    values = cells.values.tolist() if cells.values.dtype == object else cells.values
+    labels = cells.labels if cells.dtype in CATEGORY_DTYPES else None
+    if module.__name__ == "pandas":
+        return module.Categorical(values, labels, ordered=cells.dtype == "ordered category") if labels else values
+    dtype = module.Enum(labels) if labels and all(isinstance(label, str) for label in labels) else None
+    return module.Series(str(name), values, dtype, strict=False)
+
+
+def make_frame(library: str, columns: dict[Column, Cells]) -> Any:
+    """Here each column's values are its cells themselves, not codes."""
     module = import_module(library)
-    cells = {name: each.tolist() if each.dtype == object else each for name, each in columns.items()}
-    if library == "pandas":
-        return module.DataFrame(
-            cells | {name: module.Categorical(cells[name], each) for name, each in categories.items()}
-        )
-    enums = {name: module.Enum(each) for name, each in categories.items() if all(isinstance(x, str) for x in each)}
-    return module.DataFrame(
-        [module.Series(str(name), each, enums.get(name), strict=False) for name, each in cells.items()]
-    )
+    series = {name: _make_series(module, name, cells) for name, cells in columns.items()}
+    return module.DataFrame(series if library == "pandas" else list(series.values()))
 
 
 def with_cells(frame: Any, changes: dict[Column, tuple[Array, Array]]) -> Any:
@@ -156,7 +159,8 @@ def with_cells(frame: Any, changes: dict[Column, tuple[Array, Array]]) -> Any:
 def as_dtype(values: Array, dtype: np.dtype[Any]) -> Array:
     """The nearest numbers that a numeric dtype can hold."""
     if dtype.kind in "iu":
-        return values.astype(float).round().clip(np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
+        most = np.nextafter(np.iinfo(dtype).max + 1.0, 0)  # 2**63 - 1 itself would round up, and overflow
+        return values.astype(float).round().clip(np.iinfo(dtype).min, most).astype(dtype)
     return (values.astype(float).round() if dtype.kind == "b" else values).astype(dtype)
 
 

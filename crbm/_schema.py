@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +13,14 @@ from . import _core
 from ._model import Block, Slots
 from ._types import Array, Column, Label
 
+if TYPE_CHECKING:
+    from ._recode import Grid
+
 KINDS = ("binary", "spin", "categorical", "gaussian")
 BINARY, SPIN, CATEGORICAL, GAUSSIAN = range(4)
 CONTAINERS = ("array", "objects", "sequences", "pandas", "polars")
+CATEGORY_DTYPES = ("category", "ordered category")
+LABEL_DTYPES = ("text", *CATEGORY_DTYPES)
 _UNITS = np.array([_core.BINARY, _core.BINARY, _core.CATEGORICAL, _core.GAUSSIAN])
 
 
@@ -75,6 +81,10 @@ class Schema:
     @cached_property
     def alphabet(self) -> str | None:
         return "".join(map(str, self.labels[0])) if self.container == "sequences" else None
+
+    @property
+    def has_one_alphabet(self) -> bool:
+        return list(self.labels.values()) == [list(self.alphabet or "")] * len(self)
 
     @cached_property
     def n_labels(self) -> Array:
@@ -146,3 +156,9 @@ class Schema:
     def recoded(self) -> list[int]:
         """The categorical columns whose labels are not already their codes."""
         return [column for column, labels in self.labels.items() if labels != list(range(len(labels)))]
+
+    @cached_property
+    def grid(self) -> Grid | None:
+        from ._recode import Grid  # which loading a model and embedding a row do not need
+
+        return Grid.of(self.labels, len(self))

@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import copy
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from . import _core, _sparse
+from . import _core, _recode, _sparse
 from ._schema import CATEGORICAL, SPIN, Schema
 from ._table import CACHED_CELLS, CHUNK_CELLS, Table, as_table, cut
-from ._types import Array, Column, Label
+from ._types import Array, Column
 from ._warn import warn
 
 TOLERANCE = 1e-6  # how far outside [0, 1] a probability may stray by rounding
-UNKNOWN = -1  # the code of a label that the schema does not have
 FARTHEST = 1e15  # standard deviations; see read_reals in csrc/units/shared.h
 SPARSE_CHUNK_ROWS = 2**16
-
-Recoder = Callable[[Array], Array]
 
 
 def read(X: Any, schema: Schema, what: str = "X", absent: Column | None = None) -> Source:
@@ -31,30 +27,6 @@ def read(X: Any, schema: Schema, what: str = "X", absent: Column | None = None) 
             f"{what} has {table.matrix.shape[1]} features, but RBM is expecting {len(schema)} features as input."
         )
     return Source(table, schema, None if absent is None else schema.index(absent))
-
-
-def _codes_of_numbers(labels: list[Label], cells: Array) -> Array:
-    # A declared 0.1 must match the float32 that stands for it.
-    numbers = np.array([np.nan if isinstance(x, str) else x for x in labels], "f" if cells.dtype == "f" else float)
-    codes = np.argsort(numbers)
-    nearest = codes.take(numbers[codes].searchsorted(cells), mode="clip")
-    return np.where(numbers[nearest] == cells, nearest, np.where(np.isnan(cells), np.nan, UNKNOWN))
-
-
-def _look_up(meanings: list[Any], codes: Array) -> Array:
-    return np.array([*meanings, np.nan])[np.fmin(codes, len(meanings), dtype=float).astype(np.intp)]
-
-
-def _recoder(table: Table, schema: Schema, column: int) -> Recoder:
-    given, wanted = table.labels.get(column), schema.labels.get(column)
-    if given is None:
-        return partial(_codes_of_numbers, schema.labels[column])
-    if wanted is not None:
-        codes = {label: code for code, label in enumerate(wanted)}
-        return partial(_look_up, [codes.get(label, UNKNOWN) for label in given])
-    if text := [label for label in given if isinstance(label, str)]:
-        raise ValueError(f"Column {schema.name(column)!r} holds the text {text[0]!r}, but its units take numbers.")
-    return partial(_look_up, given)
 
 
 def _as_bytes_if_exact(cells: Array) -> Array:
@@ -70,9 +42,10 @@ class Source:
         self.gap_share = 0.0  # at most this share of the rows have gaps, once training has counted them
         self.has_unknown_labels = False
         self.takes_means = False  # so that spins may lie between their two values
+        self._grid = schema.grid if schema.recoded and not table.labels else None
         self._recoders = {
-            column: _recoder(table, schema, column)
-            for column in sorted({*table.labels, *schema.recoded})
+            column: _recode.for_column(table, column, schema.labels.get(column))
+            for column in (() if self._grid else sorted({*table.labels, *schema.recoded}))
             if column != ignored and table.labels.get(column) != schema.labels.get(column)
         }
         if ignored is not None:
@@ -80,7 +53,7 @@ class Source:
 
         # What the core can read in place, if anything.
         matrix = table.matrix
-        is_ready = isinstance(matrix, np.ndarray) and not self._recoders and _core.is_readable(matrix)
+        is_ready = isinstance(matrix, np.ndarray) and self._is_as_given(matrix)
         self._ready: Array | None = matrix if is_ready else None
         self._csr = _sparse.Compressed.of(matrix, ignored) if table.container == "sparse" and schema.is_plain else None
 
@@ -103,12 +76,15 @@ class Source:
         if self._ready is not None:
             return self._ready[which]
         block = self.table.dense(which)
-        if not self._recoders and _core.is_readable(block):
+        if self._is_as_given(block):
             return block
-        cells: Array = np.array(block, self._type_for(block.dtype), order="C")
+        cells = self._grid(block) if self._grid else block.astype(self._type_for(block.dtype), "C")
         for column, recoder in self._recoders.items():
             cells[:, column] = recoder(block[:, column])
         return cells
+
+    def _is_as_given(self, block: Array) -> bool:
+        return not (self._grid or self._recoders) and _core.is_readable(block)
 
     def _type_for(self, dtype: np.dtype[Any]) -> type:
         if np.can_cast(dtype, np.uint8) and not self._recoders:

@@ -11,11 +11,10 @@ import numpy as np
 
 from . import _archive, _core, _records
 from ._core import HIDDEN, VISIBLE
-from ._files import replacing
 from ._model import GAMMA_MINUS, GAMMA_PLUS, HIDDEN_UNITS, PRECISION, Model, blank_model
 from ._params import check_choice, check_labels, check_params
 from ._random import Stream
-from ._schema import CATEGORICAL, CONTAINERS, KINDS, Schema
+from ._schema import CATEGORICAL, CONTAINERS, KINDS, LABEL_DTYPES, Schema
 from ._state import Fitted, Settings, Training
 from ._types import Array, Column, Label, LogPartition
 
@@ -133,10 +132,9 @@ def _read_schema(arrays: Mapping[str, Array], about: Description) -> Schema:
         "its description of the columns contradicts itself",
     )
     for column, dtype in enumerate(schema.dtypes):
-        is_known = column in labels if dtype in ("text", "category") else np.dtype(dtype).kind in "biuf"
+        is_known = column in labels if dtype in LABEL_DTYPES else np.dtype(dtype).kind in "biuf"
         _require(is_known, f"column {column} cannot have dtype {dtype!r}")
-    if schema.alphabet is not None:
-        _require(list(labels.values()) == [list(schema.alphabet)] * n_columns, "its sites differ in their letters")
+    _require(schema.alphabet is None or schema.has_one_alphabet, "its sites differ in their letters")
     return schema
 
 
@@ -201,6 +199,8 @@ def from_arrays(arrays: Mapping[str, Array]) -> Fitted:
 
 def save(path: str | os.PathLike[str], fitted: Fitted, params: dict[str, Any]) -> None:
     """`params` are the constructor's."""
+    from ._files import replacing  # which loading does not need
+
     if isinstance(visible := params["visible"], Mapping):  # as pairs, because JSON would turn column numbers into text
         params = params | {"visible": [(key, x if isinstance(x, str) else list(x)) for key, x in visible.items()]}
     if not isinstance(params["random_state"], int | None):  # a generator

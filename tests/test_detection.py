@@ -111,6 +111,8 @@ def test_labels_are_codes_under_other_names(labels):
     plain, rbm = fit(codes, visible="categorical"), fit(np.take(labels, codes), visible="categorical")
     assert rbm.categories_ == {column: list(labels) for column in range(4)}
     assert_array_equal(rbm.components_, plain.components_)
+    assert_array_equal(rbm.conditional(np.take(labels, codes), 1), plain.conditional(codes, 1))
+    assert_array_equal(rbm.transform([[None, *labels]]), plain.transform([[None, 0, 1, 2]]))
     rows = rbm.sample(20, random_state=0)
     assert rows.tolist() == np.take(labels, plain.sample(20, random_state=0).astype(int)).tolist()
 
@@ -170,6 +172,12 @@ def test_later_sequences_are_read_in_the_models_alphabet():
     assert_allclose(rbm.embed("ACGN"), rbm.transform(["ACGN", "MKVL"])[0], atol=1e-6)
     assert rbm.impute(["mkvX", "MKI-"]) == ["mkvL", "MKI-"]
     assert {row[1] for row in rbm.sample(20, given={1: "W"})} == {"W"}
+
+
+def test_an_alphabet_can_be_declared():
+    rbm = fit(["AC", "CC"], visible={0: ["C", "A"], 1: ["C", "A"]})
+    assert set(rbm.sample(500, random_state=0)) == {"AA", "AC", "CA", "CC"}
+    assert rbm.conditional(["AC"], 1).argmax() == 0
 
 
 def test_near_copies_in_an_alignment_share_one_weight():

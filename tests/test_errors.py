@@ -1,6 +1,7 @@
 """A refusal names its cause, and leaves the model as it was."""
 
 import pickle
+import re
 
 import dask.array as da
 import numpy as np
@@ -93,11 +94,11 @@ def test_a_model_of_fractions_takes_a_stray_value_as_it_is():
     assert_allclose(rbm.transform(rows), expit(rows @ rbm.components_.T + rbm.intercept_hidden_), atol=1e-6)
 
 
-@pytest.mark.parametrize("labels", [(0, 1), (3, 8)])
-@pytest.mark.parametrize("unknown", [-1, 0.5, 2, 1e9])
+@pytest.mark.parametrize("labels", [(0, 1), (3, 8), (3, 8.5)])
+@pytest.mark.parametrize("unknown", [-1, 0.5, 2, 3.5, 9, 1e30])
 def test_an_unknown_number_label_is_named_in_a_warning(labels, unknown):
     rows = np.take(labels, X)
-    with pytest.warns(UserWarning, match=f"Column 2 holds {float(unknown)} in row 7") as caught:
+    with pytest.warns(UserWarning, match=re.escape(f"Column 2 holds {float(unknown)} in row 7")) as caught:
         scores = fit(rows, visible="categorical").score_samples(with_cell(rows, unknown))
     assert np.flatnonzero(~np.isfinite(scores)).tolist() == [7] and scores[7] == -np.inf
     assert [warning.filename for warning in caught] == [__file__]
@@ -172,6 +173,8 @@ def test_a_bad_parameter_is_named(name, value):
         (with_cell(X, "yes"), "gaussian", "Column 2 holds labels, so it cannot be gaussian"),
         (X, {9: "binary"}, "no column 9"),
         (np.arange(20_000)[:, None], "categorical", "Column 0 has 20000 labels or more"),
+        (X.astype(int) + 2**60, "categorical", "Column 0 has a label near 1.15e.18.*Convert the column to text"),
+        (["AC", "CC"], {0: ["A", "C"]}, "sites of an alignment share one alphabet"),
         (np.array([[0.5, 3, 7]]), "auto", "1 sample"),
     ],
 )

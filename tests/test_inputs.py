@@ -148,6 +148,8 @@ def test_a_gap_among_fractions_gets_its_probability():
 def test_imputed_reals_stay_within_their_integer_dtype():
     rbm = crbm.RBM.from_weights(np.zeros((1, 2)), [300, -5], [0], visible="gaussian")
     assert rbm.impute(np.ma.masked_all((1, 2), np.uint8)).tolist() == [[255, 0]]
+    rbm = crbm.RBM.from_weights([[0]], [3], [0], visible="gaussian", unit_params={"scale": 1e19})
+    assert rbm.impute(np.ma.masked_all((1, 1), np.int64)).item() > 9e18
 
 
 def test_conditional_is_the_ratio_of_probabilities_whatever_the_column_holds():
