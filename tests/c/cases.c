@@ -93,9 +93,7 @@ crbm_rows dense_rows(const float *values, size_t n_rows, size_t width) {
         .n_rows = n_rows, .number = CRBM_FLOAT32, .values = values, .row_bytes = (ptrdiff_t)(width * sizeof *values)};
 }
 
-crbm_job job_for(const crbm_model *model, crbm_blas blas) {
-    return (crbm_job){.model = model, .blas = blas, .packed = true};
-}
+crbm_job job_for(const crbm_model *model, crbm_blas blas) { return (crbm_job){.model = model, .blas = blas}; }
 
 crbm_training training_for(const crbm_model *model, crbm_method method, size_t n_chains) {
     static const float betas[] = {1, 0.7f, 0.3f};
