@@ -58,3 +58,13 @@ def respond(
     with team(n_threads, len(rows) * model.sweep_cost) as workers:
         workers.respond(model, rows, out, side, None if rng is None else draw_seed(rng))
     return out
+
+
+def complete(model: Model, states: Array, rng: np.random.Generator, n_threads: int | None) -> Array:
+    """The states with their gaps drawn."""
+    if not np.isnan(states).any():
+        return np.ascontiguousarray(states)
+    out = np.empty(states.shape, np.float32)
+    with team(n_threads, 100 * len(states) * model.sweep_cost) as workers:
+        workers.impute(model, Rows.dense(np.ascontiguousarray(states)), out, draw_seed(rng))
+    return out

@@ -136,6 +136,10 @@ class Model(_core.Model):
         with one_blas_thread:
             return states.astype(np.float32) @ weights + self.bias(side)
 
+    def usual_hidden_means(self) -> Array:
+        """Given the data's means."""
+        return self.means(HIDDEN, self.inputs(HIDDEN, self.visible_means[None]))[0]
+
     def given(self, row: Array) -> tuple[Model, float]:
         """The model of the columns where the visible `row` is NaN, given the rest; and the rest's own log-weight."""
         free_columns = np.isnan(row)

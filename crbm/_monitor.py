@@ -11,7 +11,7 @@ from ._model import Model
 from ._threads import team
 from ._trainer import FOR_MONITOR, Trainer
 
-SHARE = 0.07  # of the training work
+SHARE = 0.035  # of the training work
 LEAST_COST = 5e-4  # nominal seconds
 MOST_ROWS = 5000
 N_LANDMARKS, LANDMARK_SWEEPS = 48, 8
@@ -30,20 +30,22 @@ def _mean_log_weight(model: Model, part: Part, log_z: float, cost: float, n_thre
     return float(np.average(log_weights[possible], weights=weights)) if possible.any() else -np.inf
 
 
-def _place_landmarks(trainer: Trainer, model: Model, part: Part) -> None:
+def _place_landmarks(trainer: Trainer, model: Model, part: Part, cost: float) -> None:
     """The model's own draws after starting from the data, so that no row of the data is kept."""
     rng, n_threads, _ = trainer.runner(FOR_MONITOR)
-    rows = part.source.rows(rng.choice(part.thinned(MOST_ROWS).rows, N_LANDMARKS))
+    rows = part.source.rows(
+        rng.choice(part.thinned(MOST_ROWS).rows, int(np.clip(cost / model.sweep_cost / 400, 12, N_LANDMARKS)))
+    )
     states = _chains.respond(model, HIDDEN, _chains.respond(model, VISIBLE, rows, rng, n_threads), rng, n_threads)
     states = _chains.sweep(model, states, LANDMARK_SWEEPS, rng, n_threads)
     trainer.landmarks = _chains.respond(model, VISIBLE, states, rng, n_threads)
 
 
 def record(trainer: Trainer, train: Part, validation: Part | None, rate: float, cost: float) -> float:
-    """Adds a line to the history, for about `cost` nominal seconds. Returns the validation likelihood."""
+    """Adds a line to the history, for about `cost` nominal seconds. Returns the training likelihood."""
     model, state, schema, cost = trainer.model, trainer.state, train.source.schema, max(cost, LEAST_COST)
     assert trainer.settings is not None
-    _place_landmarks(trainer, model, train)
+    _place_landmarks(trainer, model, train, cost)
     log_z = _partition.within(0.8 * cost, model, trainer.landmarks, trainer.runner(FOR_MONITOR))
     train_score, validation_score = (
         np.nan
@@ -61,4 +63,4 @@ def record(trainer: Trainer, train: Part, validation: Part | None, rate: float, 
     }
     for name, value in line.items():
         trainer.history.setdefault(name, []).append(value)
-    return float(train_score if validation is None else validation_score)
+    return float(train_score)

@@ -24,6 +24,7 @@ from ._threads import one_blas_thread
 from ._types import Array
 
 WEIGHT_SPREAD = 0.01
+FEW_ROWS = 200
 
 
 class Totals(NamedTuple):
@@ -129,10 +130,12 @@ def start(earlier: Fitted | None, X: Any, sample_weight: Any, params: Params, st
         if totals.found & _core.FRACTIONS:
             schema = replace(schema, fractional=~schema.has_levels & (schema.kinds == BINARY))
         model.visible_means[:] = (
-            (totals.sums + n_past * model.visible_means) / (totals.observed + n_past)
+            (totals.sums + (n_past + 1) * model.visible_means) / (totals.observed + n_past + 1)
             if n_past
             else _smoothed_means(totals, model)
         )
+        if 0 < n_past < FEW_ROWS:  # the biases were started from too little, and would be slow to recover
+            model.bias(VISIBLE)[:] += model.bias_for(model.visible_means) - model.bias_for(earlier.model.visible_means)
         fitted = replace(earlier, model=model, schema=schema)
     else:
         source, totals = _read_new(table, params.visible, weights, streaming)
@@ -142,15 +145,14 @@ def start(earlier: Fitted | None, X: Any, sample_weight: Any, params: Params, st
         if not earlier:
             stream = Stream(None if params.random_state is None else derive_seed(seed))
             fitted = Fitted(source.schema, params.hidden, _new_model(source.schema, totals, params, seed), stream)
-        model = fitted.model
-        state = Training(seed, model.means(HIDDEN, model.inputs(HIDDEN, model.visible_means[None]))[0])
+        state = Training(seed, fitted.model.usual_hidden_means())
     state = replace(state, n_rows_seen=n_past + len(rows), weight_seen=weight)
     return replace(fitted, training=state), Part(source, rows, weights)
 
 
 def _top_variance(model: Model, part: Part) -> float:
     """In a sample the size of a few batches, whose noise limits the rate just as the data's own spread does."""
-    rows = part.thinned(min(400, max(2**22 // model.n_slots(VISIBLE), 20))).rows
+    rows = part.thinned(min(400, max(2**19 // model.n_slots(VISIBLE), 8))).rows
     columns = part.source.units(rows)
     values = np.where(np.isnan(columns)[:, model.slots.column], 0, model.expand(columns) - model.visible_means)
     direction = values[np.square(values).sum(axis=1).argmax()]
@@ -166,7 +168,7 @@ def summarise(model: Model, part: Part) -> Summary:
         n_rows=len(part.rows),
         effective_rows=len(part.rows) if weights is None else float(weights.sum() ** 2 / np.square(weights).sum()),
         n_weights=model.weights.size,
-        real_hidden=not model.is_discrete(HIDDEN),
+        real_visible=not model.is_discrete(VISIBLE),
         sweep_cost=model.sweep_cost,
         top_variance=lambda: _top_variance(model, part),
     )

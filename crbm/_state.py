@@ -25,13 +25,25 @@ class Settings(NamedTuple):
 
 
 class Stage(NamedTuple):
-    """A run of updates, over which the rate falls in a line from the settings' own to `last_share` of it."""
+    """A run of updates, over which the rate falls in a line between two shares of the settings' own."""
 
     settings: Settings
     n_updates: int
+    first_share: float = 1.0
     last_share: float = 0.0
-    on_trial: bool = False  # trained without the validation rows, and judged on them
+    validated: bool = False  # trained without the validation rows
+    on_trial: bool = False  # and judged on them
     n_done: int = 0
+
+    def rates(self, updates: Array) -> Array:
+        fall = (self.first_share - self.last_share) * updates / max(self.n_updates, 1)
+        return self.settings.learning_rate * (self.first_share - fall)
+
+
+class Trial(NamedTuple):
+    learning_rate: float
+    l2: float
+    score: float  # on the validation rows
 
 
 class Clues(NamedTuple):
@@ -52,6 +64,7 @@ class Training:
     weight_seen: float = 0.0
     n_rows_trained: int = 0  # counting each pass
     next_checkpoint: int = 256  # of the trajectory, which takes one at each doubling of the updates
+    trajectory_start: int = 0
     chains: Array | None = None
     reservoir: Array | None = None  # of trajectory tempering: draws from `checkpoint`,
     reservoir_now: Array | None = None  # and the same after swaps with the chains
@@ -64,9 +77,11 @@ class Training:
     stages: tuple[Stage, ...] = ()
     fingerprint: str = ""
     first_update: int = 0
+    most_updates: int = 0  # that max_time may stretch it to
+    origin: Model | None = None  # where each trial starts
+    trials: tuple[Trial, ...] = ()
     best: Model | None = None
-    best_score: float = 0.0
-    best_l2: float = 0.0
+    best_score: float = 0.0  # on the training rows
 
 
 @dataclass(frozen=True, eq=False)

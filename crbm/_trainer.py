@@ -60,6 +60,14 @@ class Trainer:
         """Its numbers depend on the update count, not on what was drawn before, so resuming repeats them."""
         return Runner(np.random.default_rng([self.state.seed, self.state.n_updates, purpose]), self.n_threads)
 
+    def start_again(self) -> None:
+        """From the model that the fit began with."""
+        state = self.state
+        assert state.origin is not None
+        self.model, self.trajectory = state.origin.copy(), ()
+        state.hidden_means, state.chains, state.acceptances = self.model.usual_hidden_means(), None, None
+        state.trajectory_start, state.next_checkpoint = state.n_updates, state.n_updates + Training.next_checkpoint
+
     def adopt(self, settings: Settings, batches: Batches) -> None:
         """Make the chains, and whatever else the method needs, suit these settings."""
         state, model, self.settings = self.state, self.model, settings
@@ -92,7 +100,7 @@ class Trainer:
         # What is due comes first, so that it is not lost if the last call was interrupted.
         if state.n_updates >= state.next_checkpoint:
             self._extend_trajectory()
-            state.next_checkpoint = 2 * state.n_updates
+            state.next_checkpoint = 2 * state.n_updates - state.trajectory_start
         most, reservoir = min(len(rates), state.next_checkpoint - state.n_updates), None
         if settings.method == "ptt":
             _reservoir.look(state, model, settings, self.clues, self.runner(FOR_RESERVOIR))
