@@ -90,12 +90,16 @@ def _choose_routes(estimates: Array, routes: Array, regions: Array, counts: Arra
         own = estimates[(regions == region) & (routes == route)]
         sizes[region, route] = _chains.effective_size(own)
         masses[region, route] = _chains.log_sum_exp(own) - np.log(counts[route])
-    margins = 2 / np.sqrt(np.maximum(sizes, 1))
+    # A mass that rests on one lucky chain can be several nats too high.
+    margins = 2 / np.sqrt(np.maximum(sizes, 1)) + 5 / np.maximum(sizes, 1) ** 3
     floors = (masses - margins).max(axis=1)
-    plausible = masses + margins >= floors[:, None]
+    plausible = masses + 2 / np.sqrt(np.maximum(sizes, 1)) >= floors[:, None]
+    plausible[:, 0] |= floors < _chains.log_sum_exp(masses[:, 0]) + np.log(3 / counts[0])  # too light to be met
     visits = np.bincount(regions[routes == 0], minlength=len(sizes))
-    keeps = plausible[:, 0] & (visits >= np.maximum(counts[0] * _chains.shares(floors) / 3, 2 * LEAST_CHAINS))
-    return np.where(keeps, 0, (sizes * plausible).argmax(axis=1))
+    often = visits >= np.maximum(counts[0] * _chains.shares(floors) / 3, 2 * LEAST_CHAINS)
+    steadiest = (sizes * plausible).argmax(axis=1)
+    unsteady = sizes[np.arange(len(sizes)), steadiest] < 3
+    return np.where(plausible[:, 0] & (often | unsteady), 0, steadiest)
 
 
 def anneal(atlas: Atlas, counts: Array, n_steps: int, runner: Runner) -> Population:

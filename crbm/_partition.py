@@ -45,7 +45,7 @@ def bracket(model: Model, clues: Clues, n_chains: int | None, n_steps: int | Non
             break
     value, stderr = population.log_partition, population.stderr
     margin = 3 * stderr + 0.01  # the second term covers float32 sums and rounded weights
-    lower, upper = value - margin, value + max(margin, excess + 3 * excess_error)
+    lower, upper = value - max(margin, -excess - excess_error), value + max(margin, excess + 3 * excess_error)
     converged = upper - lower < TOLERABLE_GAP
     return LogPartition(value, stderr, "ais+reverse", lower, upper, converged)
 
