@@ -33,7 +33,7 @@ def looks_aligned(text: str) -> bool:
 
 
 def _fasta(text: str) -> list[tuple[str, str]]:
-    lines = [line for line in map(str.strip, text.split("\n")) if line and not line.startswith(("#", ";"))]
+    lines = [line for line in text.splitlines() if not line.startswith(("#", ";"))]
     if lines and not lines[0].startswith(">"):
         raise ValueError(f"It begins with {lines[0][:40]!r}, where FASTA has '>' and Stockholm has {STOCKHOLM!r}.")
     records = require("Bio.SeqIO.FastaIO").SimpleFastaParser(iter(lines))
@@ -69,7 +69,7 @@ def _check(alignment: Alignment) -> None:
 
 
 def parse_alignment(text: str, suffix: str, match_only: bool) -> Alignment:
-    text = text.strip()
+    text = "\n".join(filter(None, map(str.strip, text.splitlines())))
     if text.startswith(STOCKHOLM):
         records = _stockholm(text, match_only)
     elif match_only or suffix in WITH_INSERTIONS:

@@ -11,7 +11,7 @@ import numpy as np
 from ._rbm import RBM
 from ._types import Array
 
-SIDE, N_HIDDEN, N_SHOWN = 4, 24, 8
+SIDE, N_ROWS, N_HIDDEN, N_SHOWN = 4, 1000, 24, 8
 
 
 def bars_and_stripes(side: int) -> Array:
@@ -22,7 +22,7 @@ def bars_and_stripes(side: int) -> Array:
 
 def run() -> None:
     patterns = bars_and_stripes(SIDE)
-    rows = np.random.default_rng(0).choice(patterns, 20_000)
+    rows = np.random.default_rng(0).choice(patterns, N_ROWS)
     print(f"Training {N_HIDDEN} hidden units on {len(rows)} draws from {len(patterns)} patterns of bars and stripes.")
     began = time.perf_counter()
     rbm = RBM(N_HIDDEN, random_state=0).fit(rows)

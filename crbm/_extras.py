@@ -3,7 +3,12 @@
 from importlib import import_module
 from typing import Any
 
-EXTRAS = {"Bio": ("biopython", "files"), "pandas": ("pandas", "files"), "matplotlib": ("matplotlib", "plot")}
+EXTRAS = {
+    "Bio": ("biopython", "files"),
+    "pandas": ("pandas", "files"),
+    "matplotlib": ("matplotlib", "plot"),
+    "onnx": ("onnx", "onnx"),
+}
 
 
 def advice(module: str) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gzip
-import io
 import os
 import sys
 import zlib
@@ -38,9 +37,8 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path, encoding: str = UTF8) -> str:
-    """With every line end as a line feed."""
     try:
-        return io.TextIOWrapper(io.BytesIO(read_bytes(path)), encoding).read()
+        return read_bytes(path).decode(encoding)
     except UnicodeDecodeError as error:
         raise ValueError(
             f"Byte {error.start} is not {error.encoding} text. Save the file as plain text in UTF-8, or give its "

@@ -28,6 +28,11 @@ def _axes(ax: Axes | None, size: tuple[float, float] = (5.5, 4.5)) -> Axes:
     return require("matplotlib.pyplot").subplots(figsize=size, layout="constrained")[1] if ax is None else ax
 
 
+def _evenly(n: int, total: int) -> Array:
+    """Up to n indices below `total`, evenly spaced."""
+    return np.linspace(0, total - 1, min(n, total)).round().astype(np.intp)
+
+
 def _mosaic(rows: Array, shape: tuple[int, int] | None) -> Array:
     """Rows as images in a grid, with lines of NaN between them."""
     n_images, n_pixels = rows.shape
@@ -51,13 +56,14 @@ def _show(image: Array, ax: Axes | None, **style: Any) -> Axes:
 
 
 def filters(rbm: RBM, n: int = 64, *, shape: tuple[int, int] | None = None, ax: Axes | None = None) -> Axes:
-    """The weights of the `n` strongest hidden units as images, red where positive, each on its own scale.
+    """The weights of `n` hidden units, from the strongest to the weakest, as images: red where positive.
 
-    Images are square unless `shape` gives their height and width.
+    Each has its own scale. Images are square unless `shape` gives their height and width.
     """
     if rbm.categories_:
         raise ValueError("Categorical columns have a weight for each label, so they make no image. Use logo.")
-    weights = rbm.components_[np.argsort(-np.linalg.norm(rbm.components_, axis=1))[:n]]
+    by_strength = np.argsort(-np.linalg.norm(rbm.components_, axis=1))
+    weights = rbm.components_[by_strength[_evenly(n, len(by_strength))]]
     largest = abs(weights).max(axis=1, keepdims=True)
     return _show(_mosaic(weights / np.where(largest, largest, 1), shape), ax, cmap="coolwarm", vmin=-1, vmax=1)
 
@@ -91,7 +97,7 @@ def history(rbm: RBM, *, ax: Axes | None = None) -> Axes:
 def _slots(rbm: RBM, X: Any, n: int) -> Array:
     """Up to n evenly spaced rows as the model sees them: scaled, one-hot, and with the mean in each gap."""
     model, source = rbm._state.model, read(X, rbm._state.schema)
-    units = source.units(np.linspace(0, len(source) - 1, min(n, len(source))).astype(np.intp))
+    units = source.units(_evenly(n, len(source)))
     return np.where(np.isnan(units)[:, model.slots.column], model.visible_means, model.expand(units))
 
 

@@ -87,12 +87,12 @@ def test_transform_score_and_sample_match_python(run, table):
 def test_impute_changes_only_the_gaps(run):
     frame = pd.DataFrame({"size": [2.5] * 9, "tag": ["=x"] * 9, "flag": [True] * 9})
     crbm.RBM(2, visible={"size": "gaussian"}, n_iter=1).fit(frame).save("model.npz")
-    text = 'Title\nid;size;tag;flag\n"007";2,50e0;=x;TRUE\n\n"a;\nb";1,10;{};{}\n=1;1,0;=x;TRUE\n'
+    text = 'Title\nid;size;tag;flag\n"007";2,50e0;=x;TRUE\n\n"a;""\nb"; "1,10"; {};{}\n=1;1,0;=x;TRUE\n'
     Path("gaps.csv").write_text(text.format("NA", ""))
     assert run("impute model.npz gaps.csv").out == text.format("'=x", "TRUE")
-    Path("gaps.csv").write_text("size;tag;flag\n1,25;=x;1\n;=x;1\n")
+    Path("gaps.csv").write_bytes(b"size;tag;flag\r\n1,25;=x;1\r\n;=x;1\r\n")
     run("impute model.npz gaps.csv -o gaps.csv")
-    assert Path("gaps.csv").read_text() == "size;tag;flag\n1,25;=x;1\n2,5;=x;1\n"
+    assert Path("gaps.csv").read_bytes() == b"size;tag;flag\r\n1,25;=x;1\r\n2,5;=x;1\r\n"
 
 
 def test_arrays_in_and_out(run):
@@ -185,7 +185,7 @@ def die(*_):
     ids=["ctrl-c", "terminated", "killed"],
 )
 def test_a_stopped_fit_resumes_to_the_same_model(run, table, monkeypatch, stop, status):
-    command = "fit table.csv -n 4 --n-iter 2000 --seed 1 -q -o "
+    command = "fit table.csv -n 4 --n-iter 300 --seed 1 -q -o "
     run(command + "whole.npz")
     old, advance = Path("model.npz").read_bytes(), Trainer.advance
 
@@ -203,6 +203,12 @@ def test_a_stopped_fit_resumes_to_the_same_model(run, table, monkeypatch, stop, 
     assert not run(command + "model.npz --resume").err
     assert np.array_equal(crbm.load("model.npz").components_, crbm.load("whole.npz").components_)
     assert not os.path.exists("model.npz.checkpoint")
+
+
+def test_a_checkpoint_is_neither_needed_nor_replaced_unseen(run, table):
+    assert "starts from the beginning" in run(f"fit table.csv -o new.npz {QUICK} --resume").err
+    os.rename("new.npz", "new.npz.checkpoint")
+    assert "will replace new.npz.checkpoint" in run(f"fit table.csv -o new.npz {QUICK}").err
 
 
 def test_pipes_in_a_real_process(table):

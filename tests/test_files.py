@@ -110,6 +110,19 @@ def test_doubtful_tables_are_refused_with_the_place(read, content, message):
         read(content)
 
 
+@pytest.mark.parametrize(
+    ("content", "note", "n_rows"),
+    [
+        ("x,5\ny,6\n", "Line 1 is taken as a row", 2),
+        ("age,2020\n30,6\n", "Line 1 is taken as the header", 1),
+        ("a,b\nx,5\nTotal,5\n", "Line 3 is taken as a row. If it holds totals", 2),
+    ],
+)
+def test_doubtful_rows_are_pointed_out(read, content, note, n_rows):
+    with pytest.warns(UserWarning, match=note):
+        assert len(read(content).rows) == n_rows
+
+
 def test_a_late_cell_decides_the_type(read):
     assert contents(read("a,b\n" + "1,x\n" * 5000 + "1.5,x\n"))["a"][-1] == 1.5
 
@@ -118,7 +131,6 @@ def test_a_late_cell_decides_the_type(read):
     ("content", "flags", "expected"),
     [
         ("1,0\n0,1\n", [], {0: [1, 0], 1: [0, 1]}),
-        ("x,5\ny,6\n", [], {0: ["x", "y"], 1: [5, 6]}),
         ("x,u\nx,v\n", [], {0: ["x", "x"], 1: ["u", "v"]}),
         ("a,b\nx,u\n", [], {"a": ["x"], "b": ["u"]}),
         ("0,1,2\n1,1,0\n", [], {"0": [1], "1": [1], "2": [0]}),

@@ -35,6 +35,10 @@ def number(text: str, decimal: str = ".") -> float:
     return value if math.isfinite(value) else math.nan
 
 
+def could_be_number(text: str) -> bool:
+    return not math.isnan(number(text.replace(",", ".")))
+
+
 def is_plain_integer(text: str) -> bool:
     return re.fullmatch(r"0|-?[1-9]\d{0,14}", text.strip()) is not None
 
@@ -47,6 +51,11 @@ def guarded(label: str) -> str:
 def unguarded(text: str) -> str:
     text = text.strip()
     return text[1:] if text.startswith("'") and guarded(text[1:]) == text else text
+
+
+def quoted(text: str, separator: str) -> str:
+    special = separator in text or '"' in text or "\n" in text or "\r" in text
+    return '"' + text.replace('"', '""') + '"' if special else text
 
 
 def spell(value: Label, decimal: str = ".") -> str:

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import copy
 import os
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from .._rbm import RBM, load
 from .._state import Fitted
+from .._warn import warn
 
 SUFFIX = ".checkpoint"
 
 
-def resumed(output: str) -> RBM:
-    """Without a checkpoint it starts afresh, so that a job can be queued again and again with one command."""
-    if os.path.exists(output + SUFFIX):
-        return load(output + SUFFIX).set_params(warm_start=True)
-    warnings.warn(f"There is no {output}{SUFFIX}, so training starts from the beginning.", stacklevel=1)
+def starting_point(output: str, resume: bool) -> RBM:
+    """Resuming without a checkpoint starts afresh, so that a job can be queued again and again with one command."""
+    path = output + SUFFIX
+    if resume and os.path.exists(path):
+        return load(path).set_params(warm_start=True)
+    if resume:
+        warn(f"There is no {path}, so training starts from the beginning.")
+    elif os.path.exists(path):
+        warn(f"This fit will replace {path}. To go on from there instead, stop it now and add --resume.")
     return RBM()
 
 

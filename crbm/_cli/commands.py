@@ -24,7 +24,7 @@ def demo(options: Namespace) -> None:
 
 def fit(options: Namespace) -> None:
     outputs.check_writable(options.output, unless=options.data)
-    rbm = checkpoints.resumed(options.output) if options.resume else RBM()
+    rbm = checkpoints.starting_point(options.output, options.resume)
     data = inputs.read(options)
     given = {name: value for name, value in vars(options).items() if name in rbm.get_params() and value is not None}
     rbm.set_params(**given, visible=data.visible, verbose=False if options.quiet else None)

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import csv
 import itertools
-import warnings
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from .._types import Array
+from .._warn import warn
+from .cells import quoted
 
 SEPARATORS = "\t;|,"  # the comma is last because, where another fits as well, commas are inside the cells
 HEAD = 200  # lines or rows that the layout is judged by
@@ -44,7 +46,8 @@ class Layout:
             raise ValueError(
                 "It holds NUL bytes, so it is not a text table. If it is UTF-16, give --encoding utf-16-le."
             )
-        self.lines = text.removesuffix("\n").split("\n")
+        self.line_end = "\r\n" if "\r\n" in text else "\n"
+        self.lines = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
         head = list(itertools.islice(filter(str.strip, self.lines[n_skipped:]), HEAD))
         self.separator = separator or _find_separator(head)
         self.width = _usual_width(head, self.separator)[0]
@@ -65,7 +68,7 @@ class Layout:
         return int(self.starts[row]) + 1
 
     def cells(self, row: int) -> list[str]:
-        return next(_reader(self.lines[self.starts[row] : self.ends[row]], self.separator))
+        return next(_reader(self._lines_of(row), self.separator))
 
     def text_from(self, row: int) -> str:
         """This row and the later ones, with nothing between them."""
@@ -73,6 +76,23 @@ class Layout:
         breaks = np.flatnonzero(starts[1:] != ends[:-1])
         runs = zip(starts[np.r_[0, breaks + 1]].tolist(), ends[np.r_[breaks, -1]].tolist(), strict=True)
         return "\n".join("\n".join(self.lines[start:end]) for start, end in runs)
+
+    def lines_with(self, changes: Iterable[tuple[int, int, str]]) -> list[str]:
+        """The file's lines with each (row, place, text) put in. All else stays, down to padding and quotes."""
+        separator, rows = re.escape(self.separator), dict[int, list[str]]()
+        as_written = re.compile(rf'( *(?:"(?:[^"]|"")*"|[^{separator}]*)){separator}')
+        for row, place, text in changes:
+            if row not in rows:
+                rows[row] = as_written.findall("\n".join(self._lines_of(row)) + self.separator)
+            padding = len(rows[row][place]) - len(rows[row][place].lstrip(" "))
+            rows[row][place] = " " * padding + quoted(text, self.separator)
+        lines = self.lines.copy()
+        for row in sorted(rows, reverse=True):  # so that a row that loses a line moves no row still to be done
+            lines[self.starts[row] : self.ends[row]] = self.separator.join(rows[row]).split("\n")
+        return lines
+
+    def _lines_of(self, row: int) -> list[str]:
+        return self.lines[self.starts[row] : self.ends[row]]
 
     def _keep(self, rows: Array | slice, widths: Array) -> Array:
         self.starts, self.ends = self.starts[rows], self.ends[rows]
@@ -116,7 +136,7 @@ class Layout:
         if first == end:
             raise ValueError("It holds no rows.")
         if first:
-            warnings.warn(f"Passed over the title or empty rows above line {self.line_number(first)}.", stacklevel=1)
+            warn(f"Passed over the title or empty rows above line {self.line_number(first)}.")
         if end < len(self):
-            warnings.warn(f"Passed over the empty rows from line {self.line_number(end)} to the end.", stacklevel=1)
+            warn(f"Passed over the empty rows from line {self.line_number(end)} to the end.")
         return slice(first, end)

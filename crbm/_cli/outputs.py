@@ -16,7 +16,7 @@ import numpy as np
 from .. import _files
 from .._table import cut
 from .._types import Array, Column
-from .cells import guarded
+from .cells import guarded, quoted
 
 CELLS_AT_ONCE = 2**16
 NUMPY_SUFFIXES = (".npy", ".npz")
@@ -55,28 +55,19 @@ def _write_text(path: str | None, parts: Iterable[str]) -> None:
             file.write(part.encode())
 
 
-def write_lines(path: str | None, lines: Iterable[str]) -> None:
-    _write_text(path, ["\n".join([*lines, ""])])
+def write_lines(path: str | None, lines: Iterable[str], line_end: str = "\n") -> None:
+    _write_text(path, [line_end.join([*lines, ""])])
 
 
 def write_sequences(path: str | None, names: Sequence[str], sequences: Sequence[str]) -> None:
     write_lines(path, (f">{name}\n{sequence}" for name, sequence in zip(names, sequences, strict=True)))
 
 
-def _quoted(text: str, separator: str) -> str:
-    special = separator in text or '"' in text or "\n" in text or "\r" in text
-    return '"' + text.replace('"', '""') + '"' if special else text
-
-
-def join(texts: Iterable[str], separator: str) -> str:
-    return separator.join([_quoted(text, separator) for text in texts])
-
-
 def _formatted(column: Array, separator: str) -> tuple[str, list[Any]]:
     """A % format, and the values for it."""
     values = column.tolist()
     if column.dtype.kind in "OU":
-        texts = {label: _quoted(guarded(str(label)), separator) for label in set(values)}
+        texts = {label: quoted(guarded(str(label)), separator) for label in set(values)}
         return "%s", [texts[label] for label in values]
     if column.dtype.kind != "f":
         return "%s", values
@@ -106,5 +97,5 @@ def write_rows(path: str | None, rows: Any, header: Sequence[Column] | None) -> 
     else:
         columns = [rows[name].to_numpy() for name in rows.columns]
     separator = "\t" if suffix == ".tsv" else ","
-    top = [join((guarded(str(name)) for name in header), separator) + "\n"] if header else []
+    top = [separator.join(quoted(guarded(str(name)), separator) for name in header) + "\n"] if header else []
     _write_text(path, itertools.chain(top, _delimited(columns, separator)))

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import io
-import math
-import warnings
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,14 @@ import numpy as np
 from .._extras import require
 from .._rbm import RBM
 from .._types import Array, Column, Label
+from .._warn import warn
 from . import cells, outputs
 from .columns import declared_types, find_all
 from .layout import HEAD, Layout
 from .options import GAP_MARKS
 
 SUFFIXES = (".csv", ".tsv")
+TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def _has_header(head: list[list[str]], marks: set[str], known: list[Column]) -> bool:
@@ -30,10 +31,7 @@ def _has_header(head: list[list[str]], marks: set[str], known: list[Column]) -> 
     numbers = [str(place) for place in range(len(first))]
     if len(first) > 2 and first in (numbers, ["", *numbers[:-1]]):  # as pandas writes an array
         return True
-
-    def is_number(text: str) -> bool:
-        return not math.isnan(cells.number(text.replace(",", ".")))
-
+    is_number = cells.could_be_number
     columns = [(top, [text for text in below if text not in marks]) for top, *below in zip(*head, strict=True)]
     columns = [(top, below) for top, below in columns if top not in marks]
     if any(below and not is_number(top) and all(map(is_number, below)) for top, below in columns):
@@ -53,7 +51,7 @@ class TableFile:
         self._first_row = int(_has_header(head, self._marks, known) if options.header is None else options.header)
         if self._first_row == len(layout):
             raise ValueError("It has a header but no rows. If that is a row, give --no-header.")
-        self._texts = self._read_texts(head[self._first_row :])
+        self._texts = self._read_texts()
         self._decimals: dict[int, str] = {}
 
         names: list[Column] = [*head[0]] if self._first_row else [*range(layout.width)]
@@ -70,12 +68,24 @@ class TableFile:
             columns = {name: self._read(place, name, None, declared.get(place)) for name, place in self._places.items()}
             self.visible = {name: declared[at] for name, at in self._places.items() if at in declared} or "auto"
         self.rows = self._pandas.DataFrame(columns, copy=False)
+        self._note_doubtful_rows(head[0] if options.header is None and not rbm else [])
+
+    def _note_doubtful_rows(self, first: list[str]) -> None:
+        """They are all kept, since any of them may be meant."""
+        layout, notes = self._layout, []
+        if len({cells.could_be_number(text) for text in first if text not in self._marks}) == 2:
+            taken, flag = ("the header", "--no-header") if self._first_row else ("a row", "--header")
+            notes.append(f"Line {layout.line_number(0)} is taken as {taken}. If that is wrong, give {flag}.")
         if (empty := self.rows.isna().all(axis=1)).any():
             line = layout.line_number(self._first_row + empty.argmax())
-            warnings.warn(f"Kept {empty.sum()} rows that have only gaps, the first at line {line}.", stacklevel=1)
+            notes.append(f"Kept {empty.sum()} rows that have only gaps, the first at line {line}.")
+        if layout.cells(-1)[0].strip(" :").lower() in TOTALS:
+            notes.append(f"Line {layout.line_number(-1)} is taken as a row. If it holds totals, delete it.")
+        for note in notes:
+            warn(note)
 
-    def _read_texts(self, head: list[list[str]]) -> list[tuple[Array, Array]]:
-        """For each column, some texts and each row's index into them. Repeated texts need typing only once."""
+    def _read_texts(self) -> list[tuple[Array, Array]]:
+        """For each column, its distinct texts, which need typing only once, and each row's index into them."""
         frame = self._pandas.read_csv(
             io.BytesIO(self._layout.text_from(self._first_row).encode()),
             sep=self._layout.separator,
@@ -85,13 +95,7 @@ class TableFile:
             skipinitialspace=True,
             skip_blank_lines=False,
         )
-        columns = []
-        for place, top in enumerate(zip(*head, strict=True)):
-            indices, texts = np.arange(len(frame)), frame.pop(place).to_numpy()
-            if 2 * len(set(top)) <= len(top):
-                indices, texts = self._pandas.factorize(texts)
-            columns.append((texts, indices))
-        return columns
+        return [self._pandas.factorize(column.to_numpy())[::-1] for _, column in frame.items()]
 
     # Which columns to take
 
@@ -100,7 +104,7 @@ class TableFile:
         unnamed = [place for place in places if names[place] in ("", place)]
         margins = [place for place in unnamed if not any(map(str.strip, self._texts[place][0]))]
         if 0 in places and 0 not in margins and names[0] == "":
-            warnings.warn("The first column has no name, so it is left out as the rows' names.", stacklevel=1)
+            warn("The first column has no name, so it is left out as the rows' names.")
             margins.append(0)
         return [place for place in places if place not in margins]
 
@@ -145,7 +149,7 @@ class TableFile:
         filled = np.full(len(texts), np.nan, values.dtype)
         filled[present] = values
         if values.dtype == object:
-            return self._pandas.Series(filled[indices], dtype=object, copy=False)
+            return self._pandas.Categorical(filled)[indices]
         whole = present.all() and (abs(values) < 2**53).all() and (values == values.round()).all()
         return (filled.astype(np.int64) if whole else filled)[indices]
 
@@ -162,24 +166,18 @@ class TableFile:
                 return cells.all_numbers(texts, values)
         return np.array(list(map(cells.unguarded, texts)), object)
 
+    # Writing it back
+
     def write_filled(self, path: str | None, filled: Any) -> None:
-        """Only rows with gaps are written anew. Every other line is the file's own."""
-        layout, changes = self._layout, dict[int, list[str]]()
+        outputs.write_lines(path, self._layout.lines_with(self._fillings(filled)), self._layout.line_end)
+
+    def _fillings(self, filled: Any) -> Iterator[tuple[int, int, str]]:
+        """The row, the place and the new text of each gap."""
         for name, place in self._places.items():
-            (texts, indices), gaps = self._texts[place], self.rows[name].isna().to_numpy()
-            if not gaps.any():
-                continue
-            # A value that the column already has keeps its spelling there, such as TRUE or 1.0.
-            examples = self.rows[name][:HEAD].dropna()
-            spellings = {value: texts[indices[row]] for row, value in examples.items() if not isinstance(value, str)}
-            for row, value in zip(
-                (self._first_row + np.flatnonzero(gaps)).tolist(), filled[name][gaps].tolist(), strict=True
-            ):
-                if row not in changes:
-                    changes[row] = layout.cells(row)
-                changes[row][place] = spellings.get(value) or cells.spell(value, self._decimals.get(place, "."))
-        lines: list[str | None] = [*layout.lines]
-        for row, changed in changes.items():
-            start, end = layout.starts[row], layout.ends[row]
-            lines[start:end] = [outputs.join(changed, layout.separator), *[None] * (end - start - 1)]
-        outputs.write_lines(path, [line for line in lines if line is not None])
+            (texts, indices), column = self._texts[place], self.rows[name]
+            # A number that the column already has keeps its spelling there, such as TRUE or 1.0.
+            examples = column.iloc[:HEAD].dropna().items()
+            spellings = {value: texts[indices[row]] for row, value in examples if not isinstance(value, str)}
+            gaps, decimal = np.flatnonzero(column.isna()), self._decimals.get(place, ".")
+            for row, value in zip(gaps.tolist(), filled[name].iloc[gaps].tolist(), strict=True):
+                yield self._first_row + row, place, spellings.get(value) or cells.spell(value, decimal)
