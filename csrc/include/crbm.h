@@ -80,7 +80,7 @@ crbm_status crbm_workspace_init(crbm_workspace **workspace, void *memory, size_t
 
 /* In the next three, rows is (n_rows, n_columns). After an error, `out` may be partly written. */
 
-/* out (n_rows, n_hidden) = E[h | v]. A NaN is a gap, which is filled by mean field first. */
+/* out (n_rows, n_hidden) = E[h | v]. A NaN is a gap, and v is then the rest of the row. */
 crbm_status crbm_features(float *out, const float *rows, size_t n_rows, crbm_workspace *workspace);
 /* out (n_rows) = F(v), where log p(v) = -F(v) - log Z. */
 crbm_status crbm_free_energy(double *out, const float *rows, size_t n_rows, crbm_workspace *workspace);
