@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 CHAINS_PER_TASK = 256
-GROWTH, MOST_ROUNDS = 3, 6
+GROWTH, MOST_ROUNDS = 3, 4
 LEAST_CHAINS = 8  # on a route that is walked at all
 LEAST_MASS = 0.003  # that a route must answer for to be walked again
 

@@ -14,8 +14,8 @@ from ._types import Array, LogPartition
 # Costs are in nominal seconds on one core.
 QUICK_COST, MOST_EXACT_COST, MOST_ANNEALING_COST = 6.0, 3600.0, 18.0
 N_EXPLORERS, N_CHAINS, FIRST_STEPS, AIS_STEPS = 128, 256, 300, 10_000
-AGREEMENT, PRECISION = 0.1, 0.03  # nats between the directions, and of standard error, at which to stop early
-TOLERABLE_GAP = 1.0  # nats between `lower` and `upper`
+AGREEMENT, PRECISION = 0.1, 0.05  # nats between the directions, and of standard error, at which to stop early
+TOLERABLE_GAP, TOLERABLE_ERROR = 0.5, 0.25  # the same, for the two directions to count as agreeing
 
 
 def exact(model: Model, n_threads: int | None) -> LogPartition:
@@ -40,13 +40,13 @@ def bracket(model: Model, clues: Clues, n_chains: int | None, n_steps: int | Non
     n_chains = n_chains or N_CHAINS
     atlas = _modes.survey(model, clues, N_EXPLORERS, runner.rng, runner.n_threads)
     for population in _annealing.lengthen(atlas, n_chains, n_steps or FIRST_STEPS, MOST_ANNEALING_COST, runner):
-        excess, excess_error = _annealing.excess_going_back(atlas, population, max(n_chains // 8, 2), runner)
-        if abs(excess) < AGREEMENT and population.stderr < PRECISION:
+        excess, excess_error = _annealing.excess_going_back(atlas, population, max(n_chains // 6, 2), runner)
+        if abs(excess) < AGREEMENT + excess_error and population.stderr < PRECISION:
             break
     value, stderr = population.log_partition, population.stderr
     margin = 3 * stderr + 0.01  # the second term covers float32 sums and rounded weights
-    lower, upper = value - max(margin, -excess - excess_error), value + max(margin, excess + 3 * excess_error)
-    converged = upper - lower < TOLERABLE_GAP
+    lower, upper = value - max(margin, -excess - excess_error), value + max(margin, excess + 2 * excess_error)
+    converged = abs(excess) < TOLERABLE_GAP and stderr < TOLERABLE_ERROR
     return LogPartition(value, stderr, "ais+reverse", lower, upper, converged)
 
 

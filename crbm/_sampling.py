@@ -11,10 +11,10 @@ from ._state import Clues
 from ._types import Array
 
 # Costs are in nominal seconds on one core.
-QUICK_COST, MOST_ANNEALING_COST = 1.0, 6.0
+QUICK_COST, MOST_ANNEALING_COST = 1.0, 4.0
 N_EXPLORERS, FIRST_STEPS = 96, 100
 LEAST_CHAINS, MOST_CHAINS = 512, 4096
-ENOUGH = 0.4  # effective share of the chains
+ENOUGH = 0.3  # effective share of the chains
 PARTING_SWEEPS = 200  # for copies of one chain to go their own ways
 
 

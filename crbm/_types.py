@@ -23,7 +23,7 @@ class LogPartition(NamedTuple):
     method: str  # "exact", "ais" or "ais+reverse"
     lower: float
     upper: float
-    converged: bool  # whether the two sides were brought within a nat of each other
+    converged: bool  # whether the two directions were brought within half a nat of each other
 
     def __float__(self) -> float:
         return self.value
