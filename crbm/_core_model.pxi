@@ -103,10 +103,12 @@ cdef class Model:
         crbm_layer_respond(self.layer(side), rows, rows, len(result), NULL)
         return result
 
-    def log_normaliser(self, crbm_side side, inputs):
-        cdef double total = 0
-        crbm_layer_add_log_normaliser(self.layer(side), &total, matrix(inputs, 1, self.n_slots(side)), 1)
-        return total
+    def log_normalisers(self, crbm_side side, inputs):
+        rows = np.ascontiguousarray(inputs, np.float32)
+        totals = np.zeros(len(rows))
+        cdef crbm_matrix given = matrix(rows, len(rows), self.n_slots(side))
+        crbm_layer_add_log_normaliser(self.layer(side), doubles(totals, len(rows)), given, len(rows))
+        return totals
 
     cdef pack(self):
         # The GIL makes this happen once, and no job that runs without the packs looks at them.

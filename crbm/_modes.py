@@ -21,6 +21,7 @@ from ._types import Array
 SETTLING_SWEEPS, MEAN_FIELD_SWEEPS, REVERSE_STEPS = 20, 20, 60
 COST_PER_EXPLORER = SETTLING_SWEEPS + 6 * MEAN_FIELD_SWEEPS + REVERSE_STEPS  # in sweeps
 MOST_REVISITED, NEGLIGIBLE = 4, 15.0  # modes; nats below the heaviest
+CLIMBS, MOST_CLIMBED_UNITS, MOST_CLIMBED_WEIGHTS = 3, 48, 50_000
 LEAST_SEPARATION = 0.5  # squared distance between the hidden means of two modes
 
 
@@ -64,6 +65,36 @@ def _explore(model: Model, landmarks: Array | None, n: int, rng: np.random.Gener
     return _chains.sweep(model, _chains.respond(model, HIDDEN, hidden, rng, n_threads), SETTLING_SWEEPS, rng, n_threads)
 
 
+def _climb(model: Model, hidden: Array) -> tuple[Array, Array]:
+    """Each binary hidden state, after flipping single units while that raises its exact log-weight; and that."""
+    flips = np.eye(model.n_slots(HIDDEN) + 1, model.n_slots(HIDDEN), -1, bool)  # none, then each in turn
+    hidden, heights, moving = hidden.copy(), np.empty(len(hidden)), np.arange(len(hidden))
+    for _ in range(len(flips)):
+        options = (hidden[moving, None] ^ flips).reshape(-1, flips.shape[1])
+        log_weights = model.log_normalisers(VISIBLE, model.inputs(VISIBLE, options))
+        log_weights = (log_weights + (options * model.bias(HIDDEN)).sum(axis=1)).reshape(len(moving), -1)
+        best, heights[moving] = log_weights.argmax(axis=1), log_weights.max(axis=1)
+        hidden[moving] ^= flips[best]
+        if not len(moving := moving[best > 0]):
+            break
+    return hidden, heights
+
+
+def _find_peaks(model: Model, explorers: Array, rng: np.random.Generator, n_threads: int | None) -> Array:
+    """Visible states at the highest peaks that climbing, and climbing again from near the best, can find.
+
+    With few hidden units the weights are large, and chains freeze a flip or two away from far heavier modes.
+    """
+    hidden = _chains.respond(model, VISIBLE, explorers, rng, n_threads) > 0
+    peaks = hidden[:0]
+    for _ in range(CLIMBS):
+        peaks, heights = _climb(model, np.unique(np.vstack([peaks, hidden]), axis=0))
+        peaks, firsts = np.unique(peaks, axis=0, return_index=True)
+        peaks = peaks[np.argsort(-heights[firsts])[: len(explorers) // 8 + 1]]
+        hidden = np.resize(peaks, hidden.shape) ^ (rng.random(hidden.shape) < 0.2)
+    return _chains.respond(model, HIDDEN, peaks, rng, n_threads)
+
+
 def _mean_field(model: Model, visible: Array) -> tuple[list[Route], Array, Array]:
     """For the fixed point near each row: a route from it, its hidden means, and a lower bound on its log-mass."""
     for _ in range(MEAN_FIELD_SWEEPS):
@@ -72,7 +103,7 @@ def _mean_field(model: Model, visible: Array) -> tuple[list[Route], Array, Array
         visible_inputs = model.inputs(VISIBLE, hidden)
         visible = model.means(VISIBLE, visible_inputs)
     bases = list(zip(visible_inputs, hidden_inputs, strict=True))
-    normalisers = [model.log_normaliser(VISIBLE, v) + model.log_normaliser(HIDDEN, h) for v, h in bases]
+    normalisers = model.log_normalisers(VISIBLE, visible_inputs) + model.log_normalisers(HIDDEN, hidden_inputs)
     bounds = normalisers - ((hidden_inputs - model.bias(HIDDEN)) * hidden).sum(axis=1)
     return [Tempering(model, *base) for base in bases], hidden, bounds
 
@@ -94,6 +125,13 @@ def survey(model: Model, clues: Clues, n_explorers: int, rng: np.random.Generato
     if n_explorers < 4:
         return Atlas(model, [usual], np.empty((0, 0)))
     explorers = _explore(model, clues.landmarks, n_explorers, rng, n_threads)
+    if (
+        n_explorers >= 64
+        and model.is_discrete(HIDDEN)
+        and model.n_slots(HIDDEN) <= MOST_CLIMBED_UNITS
+        and model.weights.size <= MOST_CLIMBED_WEIGHTS
+    ):
+        explorers = np.vstack([explorers, _find_peaks(model, explorers, rng, n_threads)])
     # A state that the usual route seldom reaches gives a large estimate on the way back.
     neglect = usual.walk(explorers, REVERSE_STEPS, draw_seed(rng), n_threads).estimates
     local, means, bounds = _mean_field(model, model.expand(explorers))

@@ -54,7 +54,7 @@ class Tempering(NamedTuple):
                 seed,
                 (bases, betas[::direction].astype(np.float32), log_weights),
             )
-        base = model.log_normaliser(VISIBLE, bases[0]) + model.log_normaliser(HIDDEN, bases[1])
+        base = sum(model.log_normalisers(side, bases[side][None]) for side in (VISIBLE, HIDDEN))
         return Walk(states, base + direction * log_weights)
 
 

@@ -97,56 +97,63 @@ def _check_continues(fitted: Fitted, params: Params) -> None:
         )
 
 
-def _weights_for(table: Table, sample_weight: Any, n_threads: int | None) -> Array | None:
-    if sample_weight is None and table.container == "sequences":
-        return identity_weights(table.matrix, n_threads=n_threads)
-    return check_sample_weight(sample_weight, table.matrix.shape[0])
+class Seen(NamedTuple):
+    """The rows that had any weight."""
+
+    n_rows: int = 0
+    weight: float = 0.0
+
+
+def _weigh(table: Table, sample_weight: Any, past: Seen, n_threads: int | None) -> tuple[Array, Array | None, Seen]:
+    """The rows that have any weight, and all rows' weights, scaled to mean 1 over those and the past ones."""
+    n_rows = table.matrix.shape[0]
+    given = check_sample_weight(sample_weight, n_rows)
+    if given is None and table.container == "sequences":
+        given = identity_weights(table.matrix, n_threads=n_threads)
+    if given is None and past.weight == past.n_rows:
+        return np.arange(n_rows), None, Seen(past.n_rows + n_rows, past.weight + n_rows)
+    given = np.ones(n_rows) if given is None else given
+    rows = np.flatnonzero(given)
+    with np.errstate(over="ignore"):
+        seen = Seen(past.n_rows + len(rows), past.weight + float(given.sum()))
+    if not 0 < seen.weight < np.inf:
+        raise ValueError(
+            "sample_weight is zero for every row." if not seen.weight else "sample_weight's sum overflows."
+        )
+    return rows, (given / seen.weight * seen.n_rows).astype(np.float32), seen
+
+
+def _meet_more_data(earlier: Fitted, totals: Totals, n_past: int) -> Fitted:
+    model, schema = earlier.model.copy(), earlier.schema
+    if totals.found & _core.FRACTIONS:
+        schema = replace(schema, fractional=~schema.has_levels & (schema.kinds == BINARY))
+    if n_past:
+        model.visible_means[:] = (totals.sums + (n_past + 1) * model.visible_means) / (totals.observed + n_past + 1)
+    else:
+        model.visible_means[:] = _smoothed_means(totals, model)
+    # Biases that were started from a few rows would be slow to recover by gradient alone.
+    if 0 < n_past < FEW_ROWS and earlier.training and earlier.training.started_from_data:
+        model.bias(VISIBLE)[:] += model.bias_for(model.visible_means) - model.bias_for(earlier.model.visible_means)
+    return replace(earlier, model=model, schema=schema)
 
 
 def start(earlier: Fitted | None, X: Any, sample_weight: Any, params: Params, streaming: bool) -> tuple[Fitted, Part]:
-    """The state to train from, and the rows that have any weight. When `streaming`, X adds to the data seen so far."""
+    """The state to train from, and the rows to train on. When `streaming`, X adds to the data seen so far."""
+    state = earlier.training if earlier else None
+    seed = state.seed if state else draw_seed(params.random_state)
+    past = Seen(state.n_rows_seen, state.weight_seen) if state and streaming else Seen()
+    table = read(X, earlier.schema).table if earlier else as_table(X)
+    rows, weights, seen = _weigh(table, sample_weight, past, params.n_threads)
     if earlier:
         _check_continues(earlier, params)
-    table = read(X, earlier.schema).table if earlier else as_table(X)
-    given = _weights_for(table, sample_weight, params.n_threads)
-    rows = np.arange(table.matrix.shape[0]) if given is None else np.flatnonzero(given)
-    if not len(rows) and not (earlier and streaming):
-        raise ValueError("sample_weight is zero for every row.")
-
-    past = earlier.training if earlier and streaming else None
-    n_past, past_weight = (past.n_rows_seen, past.weight_seen) if past else (0, 0.0)
-    weight = past_weight + (len(rows) if given is None else float(given.sum()))
-    scale = (n_past + len(rows)) / (weight or 1)
-    weights = (
-        None
-        if given is None and scale == 1
-        else (scale * (np.ones(len(rows)) if given is None else given)).astype(np.float32)
-    )
-
-    if earlier:
         source = Source(table, earlier.schema).for_many_passes()
-        totals = _total(source, weights)
-        model, schema, stream = earlier.model.copy(), source.schema, earlier.stream
-        if totals.found & _core.FRACTIONS:
-            schema = replace(schema, fractional=~schema.has_levels & (schema.kinds == BINARY))
-        model.visible_means[:] = (
-            (totals.sums + (n_past + 1) * model.visible_means) / (totals.observed + n_past + 1)
-            if n_past
-            else _smoothed_means(totals, model)
-        )
-        if 0 < n_past < FEW_ROWS:  # the biases were started from too little, and would be slow to recover
-            model.bias(VISIBLE)[:] += model.bias_for(model.visible_means) - model.bias_for(earlier.model.visible_means)
-        fitted = replace(earlier, model=model, schema=schema)
+        fitted = _meet_more_data(earlier, _total(source, weights), past.n_rows)
     else:
         source, totals = _read_new(table, params.visible, weights, streaming)
-    state = earlier and earlier.training
-    if not state:
-        seed = draw_seed(params.random_state)
-        if not earlier:
-            stream = Stream(None if params.random_state is None else derive_seed(seed))
-            fitted = Fitted(source.schema, params.hidden, _new_model(source.schema, totals, params, seed), stream)
-        state = Training(seed, fitted.model.usual_hidden_means())
-    state = replace(state, n_rows_seen=n_past + len(rows), weight_seen=weight)
+        stream = Stream(None if params.random_state is None else derive_seed(seed))
+        fitted = Fitted(source.schema, params.hidden, _new_model(source.schema, totals, params, seed), stream)
+    state = state or Training(seed, fitted.model.usual_hidden_means(), started_from_data=not earlier)
+    state = replace(state, n_rows_seen=seen.n_rows, weight_seen=seen.weight)
     return replace(fitted, training=state), Part(source, rows, weights)
 
 

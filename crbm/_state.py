@@ -59,6 +59,7 @@ class Training:
 
     seed: int
     hidden_means: Array
+    started_from_data: bool = True  # rather than from given weights
     n_updates: int = 0
     n_rows_seen: int = 0
     weight_seen: float = 0.0

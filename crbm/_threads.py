@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import os
 import threading
 from collections.abc import Iterator
@@ -74,6 +75,21 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=one_blas_thread.after_fork)
 
 
+def _start_helper(workers: _core.Team, number: int) -> threading.Lock:
+    """Returns a lock that is held until the helper is done. Unlike Thread.start, this does not wait for it to begin."""
+
+    def serve() -> None:
+        try:
+            workers.serve(number)
+        finally:
+            busy.release()
+
+    busy = threading.Lock()
+    busy.acquire()
+    _thread.start_new_thread(serve, ())
+    return busy
+
+
 @contextmanager
 def team(n_threads: int | None, cost: float) -> Iterator[_core.Team]:
     """A team for one job of about `cost` nominal seconds. Its helpers end with it, so none outlives a call."""
@@ -84,11 +100,9 @@ def team(n_threads: int | None, cost: float) -> Iterator[_core.Team]:
         try:
             with suppress(RuntimeError):  # the system has no more threads to give, and the job needs none
                 for number in range(1, n_workers):
-                    helper = threading.Thread(target=workers.serve, args=(number,), name="crbm", daemon=True)
-                    helper.start()
-                    helpers.append(helper)
+                    helpers.append(_start_helper(workers, number))
             yield workers
         finally:
             workers.close()
-            for helper in helpers:
-                helper.join()
+            for busy in helpers:
+                busy.acquire()
