@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from . import _annealing, _exact, _modes
+from . import _annealing, _chains, _exact, _modes
 from ._annealing import Runner
 from ._model import Model
 from ._modes import Atlas
@@ -15,6 +15,7 @@ from ._types import Array, LogPartition
 QUICK_COST, MOST_EXACT_COST, MOST_ANNEALING_COST = 6.0, 3600.0, 18.0
 N_EXPLORERS, N_CHAINS, FIRST_STEPS, AIS_STEPS = 128, 256, 300, 10_000
 AGREEMENT, PRECISION = 0.1, 0.05  # nats between the directions, and of standard error, at which to stop early
+UNSEEN_SHARE = 0.25
 TOLERABLE_GAP, TOLERABLE_ERROR = 0.5, 0.25  # the same, for the two directions to count as agreeing
 
 
@@ -45,7 +46,9 @@ def bracket(model: Model, clues: Clues, n_chains: int | None, n_steps: int | Non
             break
     value, stderr = population.log_partition, population.stderr
     margin = 3 * stderr + 0.01  # the second term covers float32 sums and rounded weights
-    lower, upper = value - max(margin, -excess - excess_error), value + max(margin, excess + 2 * excess_error)
+    # Where mass lies in modes that the usual route cannot reach, some is likely to lie in others that were never met.
+    unseen = UNSEEN_SHARE * float(_chains.shares(population.log_weights)[population.routes > 0].sum())
+    lower, upper = value - max(margin, -excess - excess_error), value + max(margin, excess + 2 * excess_error) + unseen
     converged = abs(excess) < TOLERABLE_GAP and stderr < TOLERABLE_ERROR
     return LogPartition(value, stderr, "ais+reverse", lower, upper, converged)
 
