@@ -61,7 +61,7 @@ static float decode(const crbm_column *column, float unit) {
 static bool is_acceptable(const crbm_rbm *rbm, const float *units) {
     size_t n_strays = 0, n_not_zero = 0;
     for (size_t c = 0; c < crbm_n_columns(rbm); c++) {
-        const crbm_column *column = &rbm->columns[c];
+        const crbm_column *column = &rbm->fields[c].column;
         const bool strays = column->kind == CRBM_KIND_BINARY && fabsf(units[c] - 0.5f) > 0.5f + TOLERANCE;
         if (fabsf(units[c]) > FARTHEST || (strays && !column->takes_strays)) return false;
         n_strays += strays;
@@ -78,7 +78,8 @@ static crbm_status read_block(crbm_workspace *workspace, const float *rows, size
     const float *cells = rows + first * width, *units = rbm->as_given ? cells : workspace->units;
     for (size_t row = 0; !rbm->as_given && row < count; row++)
         for (size_t c = 0; c < width; c++)
-            workspace->units[row * width + c] = encode(&rbm->columns[c], cells[row * width + c]);
+            workspace->units[row * width + c] =
+                encode(&rbm->fields[c].column, cells[row * width + rbm->fields[c].place]);
     const crbm_rows block = {
         .n_rows = count, .number = CRBM_FLOAT32, .values = units, .row_bytes = (ptrdiff_t)(width * sizeof *units)};
     crbm_chains_reset(&workspace->chains, count, (crbm_stream){.chain = (uint32_t)first});
@@ -122,10 +123,11 @@ static void write_block(float *out, const crbm_workspace *workspace) {
     const crbm_rbm *rbm = workspace->rbm;
     const crbm_chains *chains = &workspace->chains;
     const size_t width = crbm_n_columns(rbm);
-    crbm_layer_write(&rbm->model->layers[CRBM_VISIBLE], (crbm_matrix){out, width}, chains->states[CRBM_VISIBLE].values,
-                     chains->n_rows);
+    const crbm_matrix units = {rbm->as_given ? out : workspace->units, width};
+    crbm_layer_write(&rbm->model->layers[CRBM_VISIBLE], units, chains->states[CRBM_VISIBLE].values, chains->n_rows);
     for (size_t row = 0; !rbm->as_given && row < chains->n_rows; row++)
-        for (size_t c = 0; c < width; c++) out[row * width + c] = decode(&rbm->columns[c], out[row * width + c]);
+        for (size_t c = 0; c < width; c++)
+            out[row * width + rbm->fields[c].place] = decode(&rbm->fields[c].column, crbm_row(units, row)[c]);
 }
 
 crbm_status crbm_gibbs(float *out, const float *rows, size_t n_rows, uint64_t n_sweeps, uint64_t seed,

@@ -85,34 +85,50 @@ static const crbm_kernels *find_kernels(const char *name) {
     }
 }
 
-/* One allocation for the model's own struct, its columns and their labels. */
+/* Like columns go together in the Python package's order, because gaps are settled and numbers drawn by position. */
+static int compare_fields(const void *first, const void *second) {
+    const crbm_field *a = first, *b = second;
+    const crbm_unit_type a_type = unit_types[a->column.kind], b_type = unit_types[b->column.kind];
+    if (a_type != b_type) return a_type < b_type ? -1 : 1;
+    if (count_units(a->column) != count_units(b->column))
+        return count_units(a->column) < count_units(b->column) ? -1 : 1;
+    return (a->place > b->place) - (a->place < b->place);
+}
+
+/* One allocation for the model's own struct, its fields and their labels. */
 static crbm_rbm *copy_columns(const crbm_spec *spec) {
     size_t n_labels = 0;
     for (size_t c = 0; c < spec->n_columns; c++)
         n_labels += column_of(spec, c).labels ? column_of(spec, c).n_labels : 0;
-    crbm_rbm *rbm = malloc(sizeof *rbm + spec->n_columns * sizeof(crbm_column) + n_labels * sizeof(float));
+    crbm_rbm *rbm = malloc(sizeof *rbm + spec->n_columns * sizeof(crbm_field) + n_labels * sizeof(float));
     if (!rbm) return NULL;
-    *rbm = (crbm_rbm){.as_given = true, .hidden_spins = spec->hidden == CRBM_KIND_SPIN};
-    rbm->columns = (crbm_column *)(rbm + 1);
-    float *labels = (float *)(rbm->columns + spec->n_columns);
+    *rbm =
+        (crbm_rbm){.fields = (crbm_field *)(rbm + 1), .as_given = true, .hidden_spins = spec->hidden == CRBM_KIND_SPIN};
+    float *labels = (float *)(rbm->fields + spec->n_columns);
+    for (size_t c = 0, unit = 0; c < spec->n_columns; c++) {
+        crbm_column column = column_of(spec, c);
+        if (column.labels) {
+            column.labels = memcpy(labels, column.labels, column.n_labels * sizeof *labels);
+            labels += column.n_labels;
+        }
+        rbm->fields[c] = (crbm_field){column, c, unit};
+        unit += count_units(column);
+    }
+    qsort(rbm->fields, spec->n_columns, sizeof *rbm->fields, compare_fields);
     for (size_t c = 0; c < spec->n_columns; c++) {
-        crbm_column *column = &rbm->columns[c];
-        *column = column_of(spec, c);
-        rbm->as_given &= !column->labels && column->offset == 0 && column->scale == 1;
-        if (!column->labels) continue;
-        column->labels = memcpy(labels, column->labels, column->n_labels * sizeof *labels);
-        labels += column->n_labels;
+        const crbm_column *column = &rbm->fields[c].column;
+        rbm->as_given &= rbm->fields[c].place == c && !column->labels && column->offset == 0 && column->scale == 1;
     }
     return rbm;
 }
 
-/* Each run of like columns is a block, so rows need no reordering. */
-static crbm_model *new_model(const crbm_spec *spec, const crbm_column *columns, const crbm_kernels *kernels) {
+/* Each run of like columns is a block. */
+static crbm_model *new_model(const crbm_spec *spec, const crbm_field *fields, const crbm_kernels *kernels) {
     crbm_block_shape *blocks = malloc(spec->n_columns * sizeof *blocks);
     if (!blocks) return NULL;
     size_t n_blocks = 0;
     for (size_t c = 0; c < spec->n_columns; c++) {
-        const crbm_block_shape own = {unit_types[columns[c].kind], 1, count_units(columns[c])};
+        const crbm_block_shape own = {unit_types[fields[c].column.kind], 1, count_units(fields[c].column)};
         if (n_blocks && blocks[n_blocks - 1].type == own.type && blocks[n_blocks - 1].n_labels == own.n_labels)
             blocks[n_blocks - 1].n_columns++;
         else blocks[n_blocks++] = own;
@@ -133,14 +149,14 @@ static void copy_visible_unit(crbm_model *model, size_t slot, const crbm_spec *s
 
 static void copy_parameters(const crbm_rbm *rbm, const crbm_spec *spec) {
     const crbm_layer *visible = &rbm->model->layers[CRBM_VISIBLE], *hidden = &rbm->model->layers[CRBM_HIDDEN];
-    size_t unit = 0;
     for (const crbm_block *block = visible->blocks; block < visible->blocks + visible->n_blocks; block++) {
         for (size_t i = 0; i < block->n_columns; i++) {
+            const crbm_field *field = &rbm->fields[block->first_column + i];
             for (size_t label = 0; label < block->n_labels; label++)
-                copy_visible_unit(rbm->model, block->first_slot + label * block->n_columns + i, spec, unit++);
+                copy_visible_unit(rbm->model, block->first_slot + label * block->n_columns + i, spec,
+                                  field->first_unit + label);
             /* A Gaussian's first parameter is its precision. */
-            if (block->type == CRBM_GAUSSIAN)
-                block->params.data[i] = (float)(1 / rbm->columns[block->first_column + i].variance);
+            if (block->type == CRBM_GAUSSIAN) block->params.data[i] = (float)(1 / field->column.variance);
         }
     }
     for (size_t j = 0; j < spec->n_hidden; j++) {
@@ -163,7 +179,8 @@ static void respell_spins(crbm_rbm *rbm, crbm_side side) {
         double total = 0;
         for (const crbm_block *block = own->blocks; block < own->blocks + own->n_blocks; block++) {
             for (size_t i = 0; i < block->n_columns; i++) {
-                if (side == CRBM_VISIBLE && rbm->columns[block->first_column + i].kind != CRBM_KIND_SPIN) continue;
+                if (side == CRBM_VISIBLE && rbm->fields[block->first_column + i].column.kind != CRBM_KIND_SPIN)
+                    continue;
                 const size_t slot = block->first_slot + i;
                 float *w = k < other->n_slots ? weight(rbm->model, side, slot, k) : &own->bias[slot];
                 total += *w;
@@ -176,7 +193,7 @@ static void respell_spins(crbm_rbm *rbm, crbm_side side) {
 }
 
 static bool build(crbm_rbm *rbm, const crbm_spec *spec, const crbm_kernels *kernels) {
-    crbm_model *model = rbm->model = new_model(spec, rbm->columns, kernels);
+    crbm_model *model = rbm->model = new_model(spec, rbm->fields, kernels);
     if (!model) return false;
     copy_parameters(rbm, spec);
     if (!rbm->as_given) respell_spins(rbm, CRBM_VISIBLE);

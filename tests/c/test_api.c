@@ -98,7 +98,7 @@ static void api_refuses_bad_specs(const crbm_kernels *kernels) {
 
 static void api_refuses_bad_calls(const crbm_kernels *kernels) {
     crbm_spec spec = small_spec(kernels);
-    spec.columns = (crbm_column[3]){{.kind = CRBM_KIND_SPIN}};
+    spec.columns = (crbm_column[3]){{.kind = CRBM_KIND_SPIN}, {.kind = CRBM_KIND_GAUSSIAN, .scale = 2, .variance = 1}};
     crbm_rbm *rbm;
     CHECK(crbm_create(NULL, &spec) == CRBM_ERROR_ARGUMENT && crbm_create(&rbm, NULL) == CRBM_ERROR_ARGUMENT);
     CHECK(crbm_create(&rbm, &spec) == CRBM_OK);
