@@ -127,12 +127,6 @@ void crbm_add_log_weights(crbm_chains *chains, double *totals, const crbm_model 
     crbm_layer_add_log_normaliser(&model->layers[CRBM_HIDDEN], totals, chains->inputs[CRBM_HIDDEN], chains->n_rows);
 }
 
-size_t crbm_block_rows(size_t n_rows, size_t most) {
-    size_t n_blocks = crbm_divide_up(n_rows, most);
-    if (n_rows >= 16) n_blocks = crbm_round_up(n_blocks, 2); /* so that two threads finish together */
-    return crbm_divide_up(n_rows, n_blocks);
-}
-
 size_t crbm_most_chains(const crbm_model *model, const crbm_blas *blas) {
     /* sgemm repacks the weights for every block; row sums would rather have the block stay in cache. */
     return model->fixed[CRBM_HIDDEN].data && !blas->always ? 64 : 256;

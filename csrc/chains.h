@@ -63,9 +63,7 @@ void crbm_hold(crbm_chains *);
    Leaves their hidden inputs in `inputs`. */
 void crbm_add_log_weights(crbm_chains *, double *totals, const crbm_model *, const crbm_states *visible);
 
-/* How many rows go in each block when n_rows are cut evenly into blocks of at most `most`. Depends on nothing else. */
-size_t crbm_block_rows(size_t n_rows, size_t most);
-/* The `most` for chains that take many sweeps. */
+/* The most rows in a block of chains that take many sweeps. */
 size_t crbm_most_chains(const crbm_model *, const crbm_blas *);
 
 #endif

@@ -1,6 +1,6 @@
 #include "product.h"
 
-enum { SHARED_ROWS = 32, SHARED_COLUMNS = 128 }; /* in one task */
+enum { SHARED_ROWS = 64, SHARED_COLUMNS = 128 }; /* in one task */
 enum { NARROW = 128 };                           /* columns or rows, below which sgemm spends too long repacking */
 
 /* Rough cycle counts. They decide by shape and density alone, so that a result never depends on timing. */
@@ -28,77 +28,81 @@ static bool rounding_is_harmless(const crbm_model *model, crbm_side side, const 
 typedef struct {
     crbm_matrix inputs;
     const crbm_model *model;
-    crbm_side side;
-    const crbm_states *states;
-    size_t n_rows, width, task_rows, task_width;
     const crbm_blas *blas;
+    crbm_side side;
+    crbm_states states;
+    size_t n_rows, width;
+    bool all_ones; /* wherever the states are not zero */
     crbm_path path;
-    crbm_lists lists;
 } product;
 
 static crbm_path choose(const product *p, bool may_round) {
     const crbm_model *model = p->model;
     if (may_round && !p->blas->always && model->fixed[p->side].data &&
-        rounding_is_harmless(model, p->side, p->states, p->n_rows))
+        rounding_is_harmless(model, p->side, &p->states, p->n_rows))
         return CRBM_BY_FLIPS;
     if (!model->weights[p->side].data) return CRBM_BY_GEMM;
-    return crbm_choose_path(p->blas, model->kernels, crbm_count_active(p->states, p->n_rows), p->n_rows,
-                            p->states->width, p->width);
+    return crbm_choose_path(p->blas, model->kernels, crbm_count_active(&p->states, p->n_rows), p->n_rows,
+                            p->states.width, p->width);
 }
 
-static void prepare_rows(void *context, size_t task, size_t worker) {
-    (void)worker;
-    const product *p = context;
-    const crbm_states states = crbm_states_from(p->states, task * p->task_rows);
-    const size_t n_rows = crbm_min(p->task_rows, p->n_rows - task * p->task_rows);
-    if (p->path != CRBM_BY_ROW_SUMS) crbm_fill(&states, n_rows);
-    else p->model->kernels->list_rows(&states, n_rows, p->lists.amounts != NULL);
+static void prepare(const product *p) {
+    if (p->path == CRBM_BY_ROW_SUMS) p->model->kernels->list_rows(&p->states, p->n_rows, !p->all_ones);
+    else crbm_fill(&p->states, p->n_rows);
 }
 
-static void multiply_columns(void *context, size_t task, size_t worker) {
-    (void)worker;
-    const product *p = context;
+static void multiply(const product *p, size_t first, size_t width) {
     const crbm_model *model = p->model;
-    const size_t first = task * p->task_width, width = crbm_min(p->task_width, p->width - first);
     const crbm_matrix inputs = crbm_from(p->inputs, 0, first);
     const float *bias = model->layers[crbm_other(p->side)].bias + first;
     const bool transposed = !model->weights[p->side].data;
     const crbm_matrix weights =
         transposed ? crbm_from(model->weights[CRBM_VISIBLE], first, 0) : crbm_from(model->weights[p->side], 0, first);
     if (p->path == CRBM_BY_ROW_SUMS) {
-        model->kernels->sum_rows(inputs, weights, bias, width, &p->lists, p->n_rows);
+        crbm_lists lists = p->states.lists;
+        if (p->all_ones) lists.amounts = NULL;
+        model->kernels->sum_rows(inputs, weights, bias, width, &lists, p->n_rows);
     } else if (p->path == CRBM_BY_TILES) {
-        model->kernels->multiply(inputs, p->states->values, weights, bias, width, p->states->width, p->n_rows);
+        model->kernels->multiply(inputs, p->states.values, weights, bias, width, p->states.width, p->n_rows);
     } else {
         model->kernels->copy(inputs, crbm_repeated(bias), p->n_rows, width);
-        p->blas->gemm(inputs, p->states->values, false, weights, transposed, p->n_rows, width, p->states->width, 1);
+        p->blas->gemm(inputs, p->states.values, false, weights, transposed, p->n_rows, width, p->states.width, 1);
     }
+}
+
+/* A narrow product is shared by rows alone. A wide one goes by columns, so that each worker reads its own weights. */
+static void share_rows(void *context, size_t task, size_t worker) {
+    (void)worker;
+    product part = *(const product *)context;
+    const size_t step = crbm_block_rows(part.n_rows, SHARED_ROWS), first = task * step;
+    part.inputs = crbm_from(part.inputs, first, 0);
+    part.states = crbm_states_from(&part.states, first);
+    part.n_rows = crbm_min(step, part.n_rows - first);
+    prepare(&part);
+    if (part.width <= SHARED_COLUMNS) multiply(&part, 0, part.width);
+}
+
+static void share_columns(void *context, size_t task, size_t worker) {
+    (void)worker;
+    const product *p = context;
+    multiply(p, task * SHARED_COLUMNS, crbm_min(SHARED_COLUMNS, p->width - task * SHARED_COLUMNS));
 }
 
 void crbm_product(crbm_matrix inputs, const crbm_model *model, crbm_side side, const crbm_states *states, size_t n_rows,
                   crbm_sums *sums, const crbm_blas *blas, crbm_team *team) {
     const crbm_layer *target = &model->layers[crbm_other(side)];
-    /* The split is the same for a team of any size, because sgemm's last bits depend on it. */
-    product p = {inputs,
-                 model,
-                 side,
-                 states,
-                 n_rows,
-                 target->n_slots,
-                 team ? SHARED_ROWS : n_rows,
-                 team ? SHARED_COLUMNS : target->n_slots,
-                 blas,
-                 CRBM_BY_GEMM,
-                 states->lists};
-    if (!crbm_any_real(states, n_rows)) p.lists.amounts = NULL;
-    p.path = choose(&p, sums && !p.lists.amounts);
+    product p = {inputs, model, blas, side, *states, n_rows, target->n_slots, !crbm_any_real(states, n_rows), 0};
+    p.path = choose(&p, sums && p.all_ones);
     if (p.path == CRBM_BY_FLIPS) {
         model->kernels->list_flips(states, sums, n_rows);
         model->kernels->sum_flips(inputs, model->fixed[side], model->unit, target->bias, p.width, &states->lists, sums,
                                   n_rows);
         sums->valid = true;
-        return;
+    } else if (team) { /* the split is the same for a team of any size, because the last bits depend on it */
+        crbm_team_run(team, share_rows, &p, crbm_divide_up(n_rows, crbm_block_rows(n_rows, SHARED_ROWS)));
+        if (p.width > SHARED_COLUMNS) crbm_team_run(team, share_columns, &p, crbm_divide_up(p.width, SHARED_COLUMNS));
+    } else {
+        prepare(&p);
+        multiply(&p, 0, p.width);
     }
-    crbm_team_run(team, prepare_rows, &p, crbm_divide_up(n_rows, p.task_rows));
-    crbm_team_run(team, multiply_columns, &p, crbm_divide_up(p.width, p.task_width));
 }

@@ -29,6 +29,9 @@ void crbm_team_close(crbm_team *);
 /* Whether the host wants the job abandoned. Tasks ask wherever stopping is safe. */
 bool crbm_team_stopped(crbm_team *, size_t worker);
 
+/* How many rows go in each block when n_rows are cut evenly into blocks of at most `most`. Depends on nothing else. */
+size_t crbm_block_rows(size_t n_rows, size_t most);
+
 CRBM_INLINE size_t crbm_team_size(const crbm_team *team) { return team ? team->n_workers : 1; }
 
 #endif
