@@ -16,6 +16,7 @@ T = TypeVar("T")
 N_BETAS = 8  # rungs of parallel tempering
 MOST_TEMPERED_UNITS = 48
 UPDATES_PER_ROW, LEAST_UPDATES, MOST_UPDATES = 30, 600, 160_000
+LARGE_MODEL = 300_000  # weights, from which on a fit may take MOST_COST
 FEW_UPDATES = 10_000
 COST_PER_ROW, LEAST_COST, MOST_COST = 0.012, 1.0, 150.0
 TRIAL_SHARE, MOST_TRIALS, LEAST_TRIAL_ROWS, LEAST_TRIAL_UPDATES = 0.06, 6, 40, 60
@@ -88,7 +89,8 @@ def plan(params: Params, data: Summary, n_threads: int) -> tuple[Stage, ...]:
     if params.n_iter is not None:
         settings = settings_for(params, data)
         return (Stage(settings, most_updates(params, data, settings)),)
-    cost = min(max(COST_PER_ROW * data.n_rows, LEAST_COST), MOST_COST)
+    cost = min(COST_PER_ROW * data.n_rows, MOST_COST * min(data.n_weights / LARGE_MODEL, 1) ** 0.5)
+    cost = max(cost, LEAST_COST)
     if params.max_time is not None:
         cost = params.max_time * n_threads
     settings = settings_for(params, data, cost)

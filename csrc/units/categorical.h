@@ -59,6 +59,25 @@ static void categorical_mean(crbm_matrix means, crbm_matrix inputs, size_t n_row
         }
 }
 
+/* The first label whose running total reaches u times the whole. The totals stay out of the states, where with few
+   columns each partial store would stall the next load. Those that do not fit here are computed again. */
+CRBM_INLINE vf pick_label(crbm_matrix inputs, size_t row, size_t i, size_t n, size_t n_labels, vf u) {
+    enum { KEPT = 64 };
+    const size_t left = n - i;
+    const vf top = top_input(inputs, row, i, n, n_labels);
+    vf totals[KEPT], total = vf_set(0), code = vf_set(0);
+    EACH_LABEL {
+        total = vf_add(total, vf_exp(vf_sub(GET_LABEL(inputs), top)));
+        if (label < KEPT) totals[label] = total;
+    }
+    const vf mark = vf_mul(total, u);
+    for (size_t label = 0; label + 1 < n_labels; label++) {
+        total = label < KEPT ? totals[label] : vf_add(total, vf_exp(vf_sub(GET_LABEL(inputs), top)));
+        code = vf_add(code, vf_select(vf_less(total, mark), vf_set(1), vf_set(0)));
+    }
+    return code;
+}
+
 static void categorical_draw(crbm_matrix states, crbm_matrix inputs, size_t n_rows, const crbm_block *block,
                              const crbm_stream *stream) {
     const size_t n = block->n_columns, n_labels = block->n_labels;
@@ -66,18 +85,8 @@ static void categorical_draw(crbm_matrix states, crbm_matrix inputs, size_t n_ro
         vi words[4];
         EACH_VECTOR (n) {
             if (i % (4 * LANES) == 0) random_words(words, stream, row, block->first_slot + i);
-            vf top = top_input(inputs, row, i, n, n_labels), total = vf_set(0);
-            EACH_LABEL {
-                total = vf_add(total, vf_exp(vf_sub(GET_LABEL(inputs), top)));
-                PUT_LABEL(states, total);
-            }
-            /* The hot label is the first whose running total reaches the mark. */
-            vf mark = vf_mul(total, uniform(words[i / LANES % 4])), reached = vf_set(0);
-            EACH_LABEL {
-                vf now = vf_select(vf_less(GET_LABEL(states), mark), vf_set(0), vf_set(1));
-                PUT_LABEL(states, vf_sub(now, reached));
-                reached = now;
-            }
+            const vf code = pick_label(inputs, row, i, n, n_labels, uniform(words[i / LANES % 4]));
+            EACH_LABEL PUT_LABEL(states, vf_select(vf_differs(code, vf_set((float)label)), vf_set(0), vf_set(1)));
         }
     }
 }
