@@ -15,7 +15,7 @@ from ._estimator import Estimator, as_frame, not_fitted
 from ._params import check_choice, check_count, check_params, check_sample_weight, check_threads
 from ._schema import KINDS
 from ._state import Fitted
-from ._types import Array, Column, Label, LogPartition, Seed, plain
+from ._types import Array, Column, Label, LogPartition, Seed
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -183,15 +183,7 @@ class RBM(Estimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything to an .npz file at exactly this path, replacing any file there in one step."""
-        fitted, params = self._state, check_params(self.get_params())._asdict()
-        if isinstance(self.visible, Mapping):  # as pairs, because JSON would turn column numbers into text
-            params["visible"] = [
-                [plain(column), kind if isinstance(kind, str) else [plain(label) for label in kind]]
-                for column, kind in self.visible.items()
-            ]
-        if not isinstance(params["random_state"], int | None):
-            params["random_state"] = fitted.stream.seed
-        _storage.save(path, fitted, params)
+        _storage.save(path, self._state, check_params(self.get_params())._asdict())
 
     # Features
 
@@ -304,7 +296,15 @@ class RBM(Estimator):
 
         fitted, n = self._state, check_count("n", n, 0)
         beta = check_count("beta", int(beta) if beta in range(1, MOST_BETA + 1) else beta, most=MOST_BETA)
-        return sample(fitted, n, given or {}, beta, fitted.stream.next_seed(random_state), self._threads, executor)
+        return sample(
+            fitted,
+            n,
+            {} if given is None else given,
+            beta,
+            fitted.stream.next_seed(random_state),
+            self._threads,
+            executor,
+        )
 
     def impute(self, X: Any, *, draw: bool = False, random_state: Seed = None) -> Any:
         """A copy of X with each gap filled by its mean or most probable value, or by a draw."""
@@ -387,8 +387,6 @@ class RBM(Estimator):
 def load(path: str | os.PathLike[str]) -> RBM:
     """Open a model that `RBM.save` wrote."""
     fitted, params = _storage.load(path)
-    if isinstance(params.get("visible"), list):
-        params["visible"] = dict(params["visible"])
     rbm = RBM().set_params(**params)
     rbm._fitted = fitted
     return rbm

@@ -4,7 +4,7 @@
 
 #include "trainer.h"
 
-enum { GAP_SWEEPS = 3 };
+enum { GAP_SWEEPS = 2 };
 
 /* One worker's chains, looking at rows of the trainer's own states. */
 typedef struct {
@@ -33,6 +33,22 @@ static void swap_rows(float *a, float *b, size_t width) {
     }
 }
 
+/* Gaps that start at the means make a row look more ordinary than it is, and a few sweeps do not undo that.
+   So for the first half-step the observed values also speak for the missing ones. */
+static void stretch_observed(crbm_chains *chains) {
+    const crbm_states *visible = &chains->states[CRBM_VISIBLE];
+    const float *means = chains->model->visible_means;
+    for (size_t row = 0; row < chains->n_rows; row++) {
+        float *values = crbm_row(visible->values, row);
+        uint32_t n_gaps = 0;
+        for (size_t i = 0; i < visible->width; i++) n_gaps += isnan(crbm_row(chains->held, row)[i]) != 0;
+        const float stretch =
+            (float)visible->width / fmaxf((float)(visible->width - n_gaps), (float)visible->width / 2);
+        for (size_t i = 0; n_gaps && i < visible->width; i++) values[i] = means[i] + stretch * (values[i] - means[i]);
+    }
+    chains->model->kernels->survey(visible, chains->n_rows);
+}
+
 static void read_data(block *b) {
     const crbm_trainer *t = b->trainer;
     crbm_chains *chains = &b->chains;
@@ -40,6 +56,7 @@ static void read_data(block *b) {
     chains->states[CRBM_VISIBLE] = crbm_states_from(&t->visible, t->n_negative + b->first);
     if (!(crbm_chains_read(chains, CRBM_VISIBLE, t->batches->rows, t->first + b->first) & CRBM_GAPS)) return;
     crbm_hold(chains);
+    stretch_observed(chains);
     crbm_sweep(chains, GAP_SWEEPS);
 }
 
