@@ -94,6 +94,7 @@ cdef extern from "job.h" nogil:
     void crbm_layer_add_log_normaliser(const crbm_layer *, double *, crbm_matrix, size_t)
     crbm_grid crbm_layer_grid(const crbm_layer *, uint32_t, double, double)
 
+    int crbm_current_core()
     void crbm_team_serve(crbm_team *, size_t)
     void crbm_team_close(crbm_team *)
 

@@ -24,6 +24,7 @@ def kernel_sets() -> list[str]:
 def configure(simd: str, product: str) -> None:
     """Choose the kernels of models made from now on, and the product's path. "" is the default."""
 
+def current_core() -> int: ...
 def configuration() -> tuple[str, str]: ...
 def is_readable(array: Array) -> bool:
     """Whether the core can read the array's rows where they lie."""

@@ -5,6 +5,10 @@ METHODS = {"cd": CRBM_CD, "pcd": CRBM_PCD, "pt": CRBM_PT, "ptt": CRBM_PTT}
 cdef long POLL_NANOSECONDS = 50_000_000
 
 
+def current_core():
+    return crbm_current_core()
+
+
 cdef long poll_period() noexcept nogil:
     cdef timespec now
     timespec_get(&now, TIME_UTC)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import _thread
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from . import _core
+from . import _core, _helpers
 
 COST_PER_THREAD = 2e-4  # nominal seconds, below which starting a thread costs more than it saves
 MOST_THREADS = 256
@@ -75,34 +74,15 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=one_blas_thread.after_fork)
 
 
-def _start_helper(workers: _core.Team, number: int) -> threading.Lock:
-    """Returns a lock that is held until the helper is done. Unlike Thread.start, this does not wait for it to begin."""
-
-    def serve() -> None:
-        try:
-            workers.serve(number)
-        finally:
-            busy.release()
-
-    busy = threading.Lock()
-    busy.acquire()
-    _thread.start_new_thread(serve, ())
-    return busy
-
-
 @contextmanager
 def team(n_threads: int | None, cost: float) -> Iterator[_core.Team]:
-    """A team for one job of about `cost` nominal seconds. Its helpers end with it, so none outlives a call."""
+    """A team for one job of about `cost` nominal seconds."""
     n_workers = 1 if cost < 2 * COST_PER_THREAD else min(count_threads(n_threads), int(cost / COST_PER_THREAD))
     with one_blas_thread as gemm:
         workers = _core.Team(n_workers, gemm)
-        helpers = []
         try:
-            with suppress(RuntimeError):  # the system has no more threads to give, and the job needs none
-                for number in range(1, n_workers):
-                    helpers.append(_start_helper(workers, number))
+            if n_workers > 1:
+                _helpers.lend(workers, n_workers - 1)
             yield workers
         finally:
             workers.close()
-            for busy in helpers:
-                busy.acquire()

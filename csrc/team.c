@@ -1,3 +1,6 @@
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE /* for sched_getcpu */
+#endif
 #include "team.h"
 
 #ifdef _WIN32
@@ -82,4 +85,12 @@ size_t crbm_block_rows(size_t n_rows, size_t most) {
     size_t n_blocks = crbm_divide_up(n_rows, most);
     if (n_rows >= 16) n_blocks = crbm_round_up(n_blocks, 2); /* so that two threads finish together */
     return crbm_divide_up(n_rows, n_blocks);
+}
+
+int crbm_current_core(void) {
+#ifdef __linux__
+    return sched_getcpu();
+#else
+    return -1;
+#endif
 }

@@ -26,6 +26,9 @@ void crbm_team_run(crbm_team *, crbm_task *, void *context, size_t n_tasks);
 void crbm_team_serve(crbm_team *, size_t worker);
 void crbm_team_close(crbm_team *);
 
+/* The core that the caller is on, so that the host can keep helpers off it; or -1. */
+int crbm_current_core(void);
+
 /* Whether the host wants the job abandoned. Tasks ask wherever stopping is safe. */
 bool crbm_team_stopped(crbm_team *, size_t worker);
 

@@ -1,6 +1,5 @@
 """Threads change how long a call takes and nothing else, whoever else is in the process."""
 
-import _thread
 import multiprocessing
 import threading
 import tracemalloc
@@ -14,6 +13,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import crbm
+from crbm import _helpers
 
 BITS = random_bits(3000, 300)
 GAPPY = with_gaps(BITS[:600], 0.1)
@@ -22,8 +22,8 @@ GAPPY = with_gaps(BITS[:600], 0.1)
 @pytest.fixture
 def assert_same_on_any_threads(monkeypatch):
     """Given a function of n_threads. Fails too if the job is so small that no thread starts."""
-    started, start = [], _thread.start_new_thread
-    monkeypatch.setattr(_thread, "start_new_thread", lambda *call: (started.append(call), start(*call))[1])
+    started, start = [], _helpers.lend
+    monkeypatch.setattr(_helpers, "lend", lambda *call: (started.append(call), start(*call))[1])
 
     def check(job):
         alone = job(1)
