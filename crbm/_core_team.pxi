@@ -132,11 +132,12 @@ cdef class Team:
     def add_totals(self, Model model not None, Rows rows not None, totals not None, weights):
         cdef crbm_job *job = self.start(model, False)
         cdef const crbm_rows *given = rows.of(model, CRBM_VISIBLE)
-        cdef size_t width = model.n_slots(CRBM_VISIBLE)
-        cdef double *sums = doubles(totals, 2 * width)
+        parts = np.zeros((self.c.n_workers, 2, model.n_slots(CRBM_VISIBLE)))
+        cdef double *sums = doubles(parts, parts.size)
         cdef const float *row_weights = floats(weights, given.n_rows)
         with nogil:
-            outcome = crbm_add_totals(job, sums, sums + width, given, row_weights)
+            outcome = crbm_add_totals(job, sums, given, row_weights)
+        totals += parts.sum(axis=0)
         return self.finish(outcome)
 
     def enumerate(self, Model model not None, out not None, crbm_side side, uint64_t first):

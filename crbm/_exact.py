@@ -18,7 +18,7 @@ STATES_AT_A_TIME = 2**18
 
 def _cost_by(model: Model, side: int) -> float:
     other = HIDDEN if side == VISIBLE else VISIBLE
-    per_slot = 0.2e-9 if model.is_discrete(other) else 2e-9
+    per_slot = 0.2e-9 if model.is_discrete(other) else 2e-9  # binary units are quicker unless weights are huge
     return model.n_states(side) * (per_slot * model.n_slots(other) + 12e-9 * len(model.blocks[other]))
 
 

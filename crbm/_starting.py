@@ -20,7 +20,7 @@ from ._schema import BINARY, Schema
 from ._source import Source, read
 from ._state import Fitted, Training
 from ._table import Table, as_table
-from ._threads import one_blas_thread
+from ._threads import one_blas_thread, team
 from ._types import Array
 
 WEIGHT_SPREAD = 0.01
@@ -35,12 +35,13 @@ class Totals(NamedTuple):
     found: int
 
 
-def _total(source: Source, weights: Array | None, tolerated: int | None = None) -> Totals:
+def _total(source: Source, weights: Array | None, n_threads: int | None, tolerated: int | None = None) -> Totals:
     """One checked pass over the rows; or, with `tolerated`, an unchecked one that stops at anything else."""
-    layout, workers = blank_model(source.schema.blocks, "binary", 1), _core.Team(1, None)
+    layout = blank_model(source.schema.blocks, "binary", 1)
     totals, found = np.zeros((2, layout.n_slots(VISIBLE))), 0
     for chunk in source.chunks():
-        own = workers.add_totals(layout, source.rows(chunk), totals, None if weights is None else weights[chunk])
+        with team(n_threads, (chunk.stop - chunk.start) * layout.sweep_cost / 4) as workers:
+            own = workers.add_totals(layout, source.rows(chunk), totals, None if weights is None else weights[chunk])
         found |= own
         if tolerated is None or own & _core.BAD_INDEX:
             source.check(own, chunk)
@@ -51,17 +52,18 @@ def _total(source: Source, weights: Array | None, tolerated: int | None = None) 
     return Totals(totals[0], np.maximum(weight - totals[1], 0), found)
 
 
-def _read_new(table: Table, visible: Any, weights: Array | None, first_chunk: bool) -> tuple[Source, Totals]:
+def _read_new(table: Table, params: Params, weights: Array | None, first_chunk: bool) -> tuple[Source, Totals]:
+    visible = params.visible
     if table.container in ("array", "sparse") and isinstance(visible, str) and visible in ("auto", "binary"):
         # Most arrays are probabilities, and the pass that finds their means can also show that.
         source = Source(table, plain_schema(table))
-        totals = _total(source, weights, tolerated=_core.GAPS | _core.FRACTIONS)
+        totals = _total(source, weights, params.n_threads, tolerated=_core.GAPS | _core.FRACTIONS)
         varied = 0 < totals.sums.sum() < totals.observed.sum()
         if not totals.found & _core.OUTSIDE and (varied or visible == "binary"):
             source.schema.fractional[:] = totals.found & _core.FRACTIONS
             return source, totals
     source = Source(table, detect_schema(table, visible, weights, first_chunk)).for_many_passes()
-    return source, _total(source, weights)
+    return source, _total(source, weights, params.n_threads)
 
 
 def _smoothed_means(totals: Totals, model: Model) -> Array:
@@ -147,9 +149,9 @@ def start(earlier: Fitted | None, X: Any, sample_weight: Any, params: Params, st
     if earlier:
         _check_continues(earlier, params)
         source = Source(table, earlier.schema).for_many_passes()
-        fitted = _meet_more_data(earlier, _total(source, weights), past.n_rows)
+        fitted = _meet_more_data(earlier, _total(source, weights, params.n_threads), past.n_rows)
     else:
-        source, totals = _read_new(table, params.visible, weights, streaming)
+        source, totals = _read_new(table, params, weights, streaming)
         stream = Stream(None if params.random_state is None else derive_seed(seed))
         fitted = Fitted(source.schema, params.hidden, _new_model(source.schema, totals, params, seed), stream)
     state = state or Training(seed, fitted.model.usual_hidden_means(), started_from_data=not earlier)

@@ -17,6 +17,8 @@ typedef struct {
     float *fixed_inputs; /* the bias, and the columns that have only one */
     double fixed_log_weight;
     crbm_matrix table, scratch; /* scratch: n_table_rows + 1 rows for each worker */
+    bool exponentiated;         /* the table, as the quick way for a binary layer needs */
+    float largest;              /* magnitude in it before that */
     double table_log_weights[MOST_TABLE_ROWS];
 } enumeration;
 
@@ -49,11 +51,16 @@ static void run_states(void *context, size_t task, size_t worker) {
     while (state < end && !crbm_team_stopped(e->team, worker)) {
         const size_t low = state % e->n_table_rows, n = crbm_min(e->n_table_rows - low, (size_t)(end - state));
         double *out = e->out + (state - e->first);
-        double log_weight = add_columns(shared, NULL, e, e->grids + e->n_tabulated, e->n_grids - e->n_tabulated,
-                                        state / e->n_table_rows);
+        double log_weight = add_columns(shared, e->fixed_inputs, e, e->grids + e->n_tabulated,
+                                        e->n_grids - e->n_tabulated, state / e->n_table_rows);
         for (size_t i = 0; i < n; i++) out[i] = log_weight + e->table_log_weights[low + i];
-        e->model->kernels->axpy(inputs, 1, crbm_repeated(shared), crbm_from(e->table, low, 0), n, other->n_slots);
-        crbm_layer_add_log_normaliser(other, out, inputs, n);
+        const crbm_matrix table = crbm_from(e->table, low, 0);
+        if (e->exponentiated) {
+            other->kernels->add_softplus_table(out, table, e->largest, shared, inputs, n, other->n_slots);
+        } else {
+            other->kernels->axpy(inputs, 1, crbm_repeated(shared), table, n, other->n_slots);
+            crbm_layer_add_log_normaliser(other, out, inputs, n);
+        }
         state += n;
     }
 }
@@ -71,8 +78,11 @@ static void tabulate(enumeration *e, size_t most_rows) {
          e->n_tabulated < e->n_grids && e->n_table_rows * e->grids[e->n_tabulated].count <= most_rows;)
         e->n_table_rows *= e->grids[e->n_tabulated++].count;
     for (size_t row = 0; row < e->n_table_rows; row++)
-        e->table_log_weights[row] = e->fixed_log_weight + add_columns(crbm_row(e->table, row), e->fixed_inputs, e,
-                                                                      e->grids, e->n_tabulated, row);
+        e->table_log_weights[row] =
+            e->fixed_log_weight + add_columns(crbm_row(e->table, row), NULL, e, e->grids, e->n_tabulated, row);
+    e->largest = other->kernels->largest_magnitude(e->table, e->n_table_rows, other->n_slots);
+    e->exponentiated = other->binary && e->n_table_rows >= 2 && e->largest < 40;
+    if (e->exponentiated) other->kernels->exponentiate(e->table, e->n_table_rows, other->n_slots);
 }
 
 static void lay_out(enumeration *e, crbm_arena *arena, size_t most_rows) {

@@ -8,7 +8,7 @@ typedef struct {
     crbm_side side;
     crbm_response response;
     crbm_matrix out;
-    double *totals, *gaps;
+    double *totals;
     const float *weights;
 } request;
 
@@ -72,16 +72,27 @@ static void log_weights(const void *context, crbm_chains *chains, size_t first) 
     model->kernels->add_dots(totals, hidden->values, inputs, n_rows, hidden->width);
 }
 
+/* A multiple of 2^-20. Sums of those are exact, so it does not matter which worker adds which. */
+static double on_grid(double term) { return (term + 0x1.8p32) - 0x1.8p32; }
+
 static void add_totals(const void *context, crbm_chains *chains, size_t first) {
     const request *r = context;
     const crbm_states *visible = &chains->states[CRBM_VISIBLE];
+    double *sums = r->totals + 2 * chains->worker * visible->width, *gaps = sums + visible->width;
     crbm_chains_peek(chains, r->rows, first);
     for (size_t row = 0; row < chains->n_rows; row++) {
-        const double weight = r->weights ? r->weights[first + row] : 1;
+        const double weight = r->weights ? on_grid(r->weights[first + row]) : 1;
+        const float *values = crbm_row(visible->values, row);
+        if (!(visible->forms[row] & CRBM_ROW_REAL)) {
+            const uint32_t *slots = visible->lists.indices + row * visible->lists.stride;
+            const crbm_states one = crbm_states_from(visible, row);
+            chains->model->kernels->list_rows(&one, 1, false);
+            for (size_t k = 0; k < one.lists.counts[0]; k++) sums[slots[k]] += weight;
+            continue;
+        }
         CRBM_EACH_ACTIVE (slot, visible, row) {
-            float value = crbm_active_value(visible, row, slot);
-            if (isnan(value)) r->gaps[slot] += weight;
-            else r->totals[slot] += weight * value;
+            if (isnan(values[slot])) gaps[slot] += weight;
+            else sums[slot] += on_grid(weight * values[slot]);
         }
     }
 }
@@ -105,10 +116,7 @@ crbm_outcome crbm_log_weights(crbm_job *job, double *out, const crbm_rows *visib
     return run(job, log_weights, (request){.rows = visible, .hidden = hidden, .totals = out}, NULL);
 }
 
-crbm_outcome crbm_add_totals(crbm_job *job, double *sums, double *gaps, const crbm_rows *rows, const float *weights) {
-    crbm_job alone = {.model = job->model}; /* every block adds to the same sums */
-    crbm_outcome outcome =
-        run(&alone, add_totals, (request){.rows = rows, .totals = sums, .gaps = gaps, .weights = weights}, NULL);
-    job->found |= alone.found;
-    return outcome;
+crbm_outcome crbm_add_totals(crbm_job *job, double *totals, const crbm_rows *rows, const float *weights) {
+    const request r = {.rows = rows, .totals = totals, .weights = weights};
+    return crbm_run_blocks(job, add_totals, &r, rows->n_rows, crbm_most_rows(job->model) / 8, (crbm_stream){0});
 }

@@ -36,9 +36,9 @@ void crbm_respond_block(crbm_chains *, crbm_matrix out, crbm_side side, unsigned
 crbm_outcome crbm_impute(crbm_job *, crbm_matrix out, const crbm_rows *, const crbm_stream *);
 /* -E(v, h), or -F(v) if `hidden` is NULL. NaN for a row with gaps. */
 crbm_outcome crbm_log_weights(crbm_job *, double *out, const crbm_rows *visible, const crbm_rows *hidden);
-/* Adds each row's weight (1 if NULL) times its state to `sums`, and its weight to `gaps` where it has one. (visible
- * slots) */
-crbm_outcome crbm_add_totals(crbm_job *, double *sums, double *gaps, const crbm_rows *, const float *weights);
+/* totals: (workers, 2, visible slots). Some worker adds each row's weight (1 if NULL) times its state to its first
+   row, and the weight to its second wherever the row has a gap. */
+crbm_outcome crbm_add_totals(crbm_job *, double *totals, const crbm_rows *, const float *weights);
 
 /* gaps.c, for the visible states in `chains` */
 

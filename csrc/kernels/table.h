@@ -9,6 +9,7 @@
 #include "lists.h"
 #include "row_sums.h"
 #include "narrow.h"
+#include "softplus_table.h"
 #include "weights.h"
 #include "identity.h"
 #include "../units/shared.h"
@@ -40,6 +41,8 @@ const crbm_kernels SET_TABLE = {
     .sum_rows = sum_rows,
     .sum_flips = sum_flips,
     .multiply = multiply,
+    .exponentiate = exponentiate,
+    .add_softplus_table = add_softplus_table,
     .update = update,
     .pack_transposed = pack_transposed,
     .pack_fixed = pack_fixed,

@@ -17,17 +17,17 @@ static unsigned binary_read(crbm_matrix states, crbm_matrix columns, size_t n_ro
 /* The odds of the less likely value. */
 CRBM_INLINE vf binary_odds(vf input) { return vf_exp(vf_neg(vf_abs(input))); }
 
+CRBM_INLINE vf sigmoid(vf x) { return vf_inverse(vf_add(vf_set(1), vf_exp(vf_min(vf_set(64), vf_neg(x))))); }
+
 static void binary_mean(crbm_matrix means, crbm_matrix inputs, size_t n_rows, const crbm_block *block) {
     size_t n = block->n_columns;
-    if (2 * n <= LANES && means.stride == n) { /* short rows fill the lanes when laid end to end */
-        copy(means, inputs, n_rows, n);
+    if (2 * n <= LANES && means.stride == n && means.data != inputs.data) {
+        /* Short rows fill the lanes when laid end to end. Each whole store's excess is overwritten by the next. */
+        EACH_ROW (n_rows) vf_put(crbm_row(means, row), vf_load_part(crbm_row(inputs, row), n), (n_rows - row) * n);
         inputs = means, n *= n_rows, n_rows = 1;
     }
     EACH_ROW (n_rows)
-        EACH_VECTOR (n) {
-            vf x = GET(inputs), odds = binary_odds(x);
-            PUT(means, vf_div(vf_select(vf_less(x, vf_set(0)), odds, vf_set(1)), vf_add(odds, vf_set(1))));
-        }
+        EACH_VECTOR (n) PUT(means, sigmoid(GET(inputs)));
 }
 
 /* Drawing the less likely value keeps rare events accurate at both ends, and needs no division. */
