@@ -3,8 +3,6 @@
 Every model is fitted with the default schedule. Contacts are judged against the Kunitz domain's known structure.
 """
 
-import argparse
-import os
 import time
 from collections.abc import Callable
 from functools import cache
@@ -17,8 +15,8 @@ import crbm
 from crbm.sequences import contact_scores, read_alignment, sequence_weights
 
 from .data import AMINO_ACIDS
-from .launch import REPOSITORY
 from .model import Array
+from .tables import print_checks
 
 LEAST_SEPARATION = 5
 N_SAMPLES = 20_000
@@ -89,17 +87,5 @@ ROWS: dict[str, Callable[[Path, int], str]] = {
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.families", description=__doc__)
-    parser.add_argument("--only", default="", metavar="SUBSTRING", help="run the rows whose name holds this")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--data", type=Path, default=os.environ.get("CRBM_DATA", REPOSITORY.parent / "shared" / "data"))
-    options = parser.parse_args()
-    print("| Check | Result |\n|---|---|")
-    for name, measure in ROWS.items():
-        if options.only.lower() in name.lower():
-            print(f"| {name} | {measure(options.data, options.seed)} |", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    print_checks("families", __doc__, ROWS)

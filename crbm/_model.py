@@ -94,13 +94,9 @@ class Model(_core.Model):
         """Nominal seconds for one sweep of one chain: a measure of work that depends on the shape alone."""
         n_visible, n_hidden = self.n_slots(VISIBLE), self.n_slots(HIDDEN)
         per_weight = 3e-12 if self.is_discrete(VISIBLE) and self.is_discrete(HIDDEN) else 16e-12
+        per_row = sum(25e-9 if block.unit == _core.BINARY else 80e-9 for block in self.blocks[VISIBLE])
         per_hidden = 4e-9 if self.blocks[HIDDEN][0].unit == _core.DRELU else 0.5e-9
-        return (
-            per_weight * n_visible * n_hidden
-            + 0.5e-9 * n_visible
-            + per_hidden * n_hidden
-            + 60e-9 * len(self.blocks[VISIBLE])
-        )
+        return per_weight * n_visible * n_hidden + 0.5e-9 * n_visible + per_hidden * n_hidden + per_row
 
     def radices(self, side: int) -> list[int]:
         """How many values each column of a discrete layer takes."""

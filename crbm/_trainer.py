@@ -18,6 +18,7 @@ from ._state import Clues, Fitted, Settings, Training
 from ._threads import team
 from ._types import Array
 
+LEAST_SHARED_ROWS = 40
 MOST_TRAJECTORY_BYTES = 8 * 2**20
 FOR_CHAINS, FOR_RESERVOIR, FOR_MONITOR, FOR_SHUFFLE, FOR_SPLIT, FOR_BALANCE = range(6)  # uses of the seed
 
@@ -110,9 +111,12 @@ class Trainer:
         rows, weights, bounds = batches.take(first_batch, most)
         steps = state.rate_share * rates[: len(bounds) - 1] * (np.diff(bounds) / full_batch if full_batch else 1)
         before, cost = state.n_updates, update_cost(settings, model.sweep_cost)
+        # Threads meet several times in each update, and pass the weights between their caches. So an update that is
+        # small, or has few rows to spend on each weight, is quicker alone.
+        n_rows = settings.batch_size + settings.k * settings.n_chains
+        n_threads = self.n_threads if n_rows >= LEAST_SHARED_ROWS else 1
         try:
-            # Threads meet several times in each update, so a small one is quicker alone.
-            with team(self.n_threads, min(len(steps), 12) * cost) as workers:
+            with team(n_threads, min(len(steps), 12) * cost) as workers:
                 workers.train(
                     model,
                     state,

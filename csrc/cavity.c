@@ -60,7 +60,7 @@ double crbm_try_value(const crbm_cavity *c, uint32_t k) {
     uint32_t slot = crbm_grid_slot(&c->grid, k), count = 1;
     float value = crbm_grid_value(&c->grid, k);
     double log_weight = own_log_weight(c, slot, value);
-    add_rows(c, c->trial, c->rest, &(crbm_lists){&slot, &value, &count, 0});
+    add_rows(c, c->trial, c->rest, &(crbm_lists){.indices = &slot, .amounts = &value, .counts = &count});
     crbm_layer_add_log_normaliser(&c->model->layers[CRBM_HIDDEN], &log_weight, crbm_repeated(c->trial), 1);
     return log_weight;
 }

@@ -35,7 +35,7 @@ static double add_columns(float *inputs, const float *start, const enumeration *
         log_weight += amounts[count] * e->model->layers[e->side].bias[indices[count]];
         count += amounts[count] != 0;
     }
-    const crbm_lists list = {indices, amounts, &count, 0};
+    const crbm_lists list = {.indices = indices, .amounts = amounts, .counts = &count};
     e->model->kernels->sum_rows(crbm_repeated(inputs), e->model->weights[e->side], start,
                                 e->model->layers[crbm_other(e->side)].n_slots, &list, 1);
     return log_weight;

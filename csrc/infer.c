@@ -30,8 +30,25 @@ void crbm_respond_block(crbm_chains *chains, crbm_matrix out, crbm_side side, un
     if (target->coded) crbm_layer_write(target, out, inputs, chains->n_rows);
 }
 
+/* The features of very sparse rows, straight from their indices. Returns false if the rows need the general way. */
+static bool respond_to_indices(crbm_chains *chains, crbm_matrix out, const crbm_rows *rows, size_t first) {
+    const crbm_model *model = chains->model;
+    const crbm_layer *hidden = &model->layers[CRBM_HIDDEN];
+    const size_t n_rows = chains->n_rows, width = chains->states[CRBM_VISIBLE].width,
+                 sparse_enough = n_rows * width / 4;
+    crbm_lists lists = chains->states[CRBM_VISIBLE].lists;
+    if (chains->blas->always || !crbm_list_stored_ones(&lists, sparse_enough, rows, width, first, n_rows)) return false;
+    lists.scattered = 64 * lists.stride < width;
+    model->kernels->sum_rows(chains->inputs[CRBM_HIDDEN], model->weights[CRBM_VISIBLE], hidden->bias, hidden->n_slots,
+                             &lists, n_rows);
+    crbm_layer_respond(hidden, out, chains->inputs[CRBM_HIDDEN], n_rows, NULL);
+    return true;
+}
+
 static void respond(const void *context, crbm_chains *chains, size_t first) {
     const request *r = context;
+    const bool features = r->side == CRBM_VISIBLE && r->response == CRBM_MEAN;
+    if (features && respond_to_indices(chains, crbm_from(r->out, first, 0), r->rows, first)) return;
     unsigned found = r->side == CRBM_VISIBLE ? crbm_chains_peek(chains, r->rows, first)
                                              : crbm_chains_read(chains, CRBM_HIDDEN, r->rows, first);
     crbm_respond_block(chains, crbm_from(r->out, first, 0), r->side, found, r->response);

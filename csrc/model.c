@@ -55,14 +55,19 @@ void crbm_model_free(crbm_model *model) {
     free(model->memory);
 }
 
+bool crbm_model_suits_fixed(const crbm_model *model) {
+    const crbm_layer *visible = &model->layers[CRBM_VISIBLE], *hidden = &model->layers[CRBM_HIDDEN];
+    return visible->discrete && hidden->discrete &&
+           (size_t)visible->n_slots * hidden->n_slots >= CRBM_LEAST_FIXED_WEIGHTS;
+}
+
 static void lay_out_packs(crbm_model *model, crbm_arena *arena, unsigned packs) {
-    const bool discrete = model->layers[CRBM_VISIBLE].discrete && model->layers[CRBM_HIDDEN].discrete;
     model->weights[CRBM_HIDDEN] =
         packs & CRBM_PACK_TRANSPOSED ? take_weights(arena, model, CRBM_HIDDEN) : (crbm_matrix){0};
     for (crbm_side side = CRBM_VISIBLE; side <= CRBM_HIDDEN; side++) {
         crbm_fixed *fixed = &model->fixed[side];
         fixed->stride = crbm_stride(padded_slots(model, crbm_other(side)) / 2);
-        fixed->data = discrete && (packs >> side & 1)
+        fixed->data = crbm_model_suits_fixed(model) && (packs >> side & 1)
                           ? crbm_take(arena, padded_slots(model, side) * fixed->stride, sizeof *fixed->data)
                           : NULL;
     }

@@ -9,6 +9,7 @@ typedef struct {
     uint32_t n_columns, n_labels;
 } crbm_block_shape;
 
+enum { CRBM_LEAST_FIXED_WEIGHTS = 512 }; /* below which listing flips costs more than a dense product */
 enum { CRBM_PACK_FIXED_VISIBLE = 1, CRBM_PACK_FIXED_HIDDEN = 2, CRBM_PACK_TRANSPOSED = 4, CRBM_PACK_ALL = 7 };
 
 /* Arrays of two are indexed by crbm_side, and a side's weights have one row for each of its slots.
@@ -28,7 +29,8 @@ crbm_model *crbm_model_new(const crbm_kernels *, const crbm_block_shape *visible
                            const crbm_block_shape *hidden, size_t n_hidden);
 void crbm_model_free(crbm_model *);
 
-/* Replaces the packs with those named. Fixed-point ones are made only between discrete layers. */
+bool crbm_model_suits_fixed(const crbm_model *);
+/* Replaces the packs with those named, less fixed-point ones that do not suit the model. */
 crbm_outcome crbm_model_pack(crbm_model *, unsigned packs);
 /* Brings the packs up to date with the strips of weight rows in [first, end), in the current unit. */
 void crbm_model_repack(const crbm_model *, size_t first, size_t end);

@@ -123,3 +123,27 @@ unsigned crbm_read_rows(const crbm_states *states, const crbm_layer *layer, cons
     }
     return found;
 }
+
+bool crbm_list_stored_ones(crbm_lists *lists, size_t capacity, const crbm_rows *rows, size_t width, size_t first,
+                           size_t n_rows) {
+    if (!rows->starts || rows->picks) return false;
+    const int64_t *starts = rows->starts + first;
+    lists->amounts = NULL;
+    lists->stride = 0;
+    for (size_t r = 0; r < n_rows; r++) {
+        if (starts[r] < 0 || starts[r] > starts[r + 1] || (size_t)starts[r + 1] > rows->n_stored) return false;
+        lists->stride = crbm_max(lists->stride, (size_t)(starts[r + 1] - starts[r]));
+    }
+    if (lists->stride > capacity / n_rows) return false;
+    unsigned odd = 0;
+    for (size_t r = 0; r < n_rows; r++) {
+        const size_t start = (size_t)starts[r], count = (size_t)starts[r + 1] - start;
+        const uint32_t *indices = (const uint32_t *)rows->indices + start;
+        for (size_t k = 1; k < count; k++) odd |= indices[k] <= indices[k - 1];
+        for (size_t k = 0; k < count; k++) odd |= number_at(rows->values, rows->number, start + k) != 1;
+        odd |= count && indices[count - 1] >= width;
+        if (count) memcpy(lists->indices + r * lists->stride, indices, count * sizeof *indices);
+        lists->counts[r] = (uint32_t)count;
+    }
+    return !odd;
+}

@@ -34,4 +34,8 @@ crbm_matrix crbm_plain_rows(const crbm_rows *, const crbm_layer *, size_t first)
 /* Surveys a binary layer's values, without writing to them, and returns what it found. scratch: (slots) */
 unsigned crbm_check_binary(const crbm_states *, const crbm_layer *, size_t n_rows, float *scratch);
 
+/* Lists sparse rows as they are stored, if they are plain ones in rising order and fit. Sets the lists' stride.
+   Very wide rows then cost nothing for their zeros. capacity: of `indices`, over all rows */
+bool crbm_list_stored_ones(crbm_lists *, size_t capacity, const crbm_rows *, size_t width, size_t first, size_t n_rows);
+
 #endif

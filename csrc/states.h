@@ -10,6 +10,7 @@ typedef struct {
     float *amounts; /* NULL stands for all ones */
     uint32_t *counts;
     size_t stride;
+    bool scattered; /* a hint that the rows have few positions in common */
 } crbm_lists;
 
 enum {

@@ -41,7 +41,7 @@ static void lay_out(crbm_trainer *t, crbm_arena *arena, size_t most_positive) {
 static unsigned packs_for(const crbm_model *model, const crbm_training *training, const crbm_blas *blas) {
     if (!blas->gemm) return CRBM_PACK_ALL;
     if (blas->always || !model->layers[CRBM_HIDDEN].discrete) return 0;
-    if (!model->layers[CRBM_VISIBLE].discrete) return CRBM_PACK_TRANSPOSED;
+    if (!crbm_model_suits_fixed(model)) return CRBM_PACK_TRANSPOSED;
     return CRBM_PACK_FIXED_HIDDEN | (training->k * training->n_betas > 1 ? CRBM_PACK_FIXED_VISIBLE : 0);
 }
 

@@ -53,8 +53,8 @@ CRBM_INLINE void sum_panel(crbm_matrix out, crbm_matrix weights, const float *bi
 static void sum_rows(crbm_matrix out, crbm_matrix weights, const float *bias, size_t width, const crbm_lists *lists,
                      size_t n_rows) {
     /* Among many rows, a panel of a few lines keeps the common units' weights in the first-level cache.
-       A few rows share too little for that, and do better to read long runs. */
-    const bool few = n_rows < 8;
+       A few rows, or scattered ones, share too little for that, and do better to read long runs. */
+    const bool few = n_rows < 8 || lists->scattered;
     const size_t most = few || LANES < CRBM_LINE ? MAX_PANEL : lists->amounts ? 5 : 3;
 #define SUM(n) sum_panel(crbm_from(out, 0, i), crbm_from(weights, 0, i), bias ? bias + i : NULL, *lists, n_rows, n)
     for (size_t i = 0, n_vectors; i < width; i += n_vectors * LANES) {

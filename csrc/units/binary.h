@@ -37,9 +37,28 @@ CRBM_INLINE vf binary_pick(vf input, vi word) {
     return vf_select(vm_xor(unlikely, vf_less(vf_set(0), input)), vf_set(1), vf_set(0));
 }
 
+/* A row of one vector needs one word, so each four chains share the counter of their first. */
+CRBM_INLINE void binary_draw_narrow(crbm_matrix states, crbm_matrix inputs, size_t n_rows, const crbm_block *block,
+                                    crbm_stream stream) {
+    const size_t skipped = stream.chain % 4, i = 0, left = block->n_columns;
+    stream.chain -= (uint32_t)skipped;
+    for (size_t group = 0; group < skipped + n_rows; group += 4) {
+        vi words[4];
+        random_words(words, &stream, group, block->first_slot);
+        CRBM_UNROLLED (k, 4) {
+            const size_t row = group + k - skipped; /* wraps past n_rows for a skipped chain */
+            if (row < n_rows) PUT(states, binary_pick(GET(inputs), words[k]));
+        }
+    }
+}
+
 static void binary_draw(crbm_matrix states, crbm_matrix inputs, size_t n_rows, const crbm_block *block,
                         const crbm_stream *stream) {
     const size_t n = block->n_columns, first_slot = block->first_slot;
+    if (n <= LANES) {
+        binary_draw_narrow(states, inputs, n_rows, block, *stream);
+        return;
+    }
     const crbm_stream own = *stream;
     EACH_ROW (n_rows) {
         for (size_t start = 0; start < n; start += 4 * LANES) {
