@@ -97,9 +97,9 @@ def _choose_routes(estimates: Array, routes: Array, regions: Array, counts: Arra
     plausible[:, 0] |= floors < _chains.log_sum_exp(masses[:, 0]) + np.log(3 / counts[0])  # too light to be met
     visits = np.bincount(regions[routes == 0], minlength=len(sizes))
     often = visits >= np.maximum(counts[0] * _chains.shares(floors) / 3, 2 * LEAST_CHAINS)
-    steadiest = (sizes * plausible).argmax(axis=1)
-    unsteady = sizes[np.arange(len(sizes)), steadiest] < 3
-    return np.where(plausible[:, 0] & (often | unsteady), 0, steadiest)
+    # The first route is not a candidate here, or it would win just where chance had sent it too many chains.
+    others = sizes * plausible * (np.arange(len(counts)) > 0)
+    return np.where(plausible[:, 0] & (often | (others.max(axis=1) < 3)), 0, others.argmax(axis=1))
 
 
 def anneal(atlas: Atlas, counts: Array, n_steps: int, runner: Runner) -> Population:

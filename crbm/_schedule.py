@@ -171,7 +171,7 @@ class Schedule:
             affordable = cost > LEAST_BALANCE_SWEEPS * trainer.model.sweep_cost or (
                 params.max_time is None and cost > 0.01
             )
-            if params.method == "auto" and affordable:
+            if params.method in ("auto", "ptt") and affordable:
                 runner = trainer.runner(FOR_BALANCE)
                 balanced = [_balance.balanced(each, self.part, trainer.clues, cost, runner) for each in candidates]
                 candidates = [max(balanced, key=lambda pair: pair[1])[0]]
