@@ -30,9 +30,7 @@ def test_the_default_estimate_finds_its_published_log_partition(published_model)
 
 
 def test_twenty_hidden_units_beat_the_published_exact_likelihood(mnist):
-    """Burda, Grosse & Salakhutdinov (2015) give -150.11. These settings give about -137, by a nat or so either way."""
+    """Burda, Grosse & Salakhutdinov (2015) give -150.11."""
     train, test = mnist
-    rbm = crbm.RBM(20, method="pcd", k=3, batch_size=100, learning_rate=0.15, l2=0, n_iter=20, random_state=0).fit(
-        train
-    )
-    assert rbm.log_partition().method == "exact" and rbm.score(test) > -141
+    rbm = crbm.RBM(20, n_iter=20, random_state=0).fit(train)
+    assert rbm.log_partition().method == "exact" and rbm.score(test) > -137
