@@ -96,10 +96,13 @@ def _choose_routes(estimates: Array, routes: Array, regions: Array, counts: Arra
     plausible = masses + 2 / np.sqrt(np.maximum(sizes, 1)) >= floors[:, None]
     plausible[:, 0] |= floors < _chains.log_sum_exp(masses[:, 0]) + np.log(3 / counts[0])  # too light to be met
     visits = np.bincount(regions[routes == 0], minlength=len(sizes))
-    often = visits >= np.maximum(counts[0] * _chains.shares(floors) / 3, 2 * LEAST_CHAINS)
-    # The first route is not a candidate here, or it would win just where chance had sent it too many chains.
-    others = sizes * plausible * (np.arange(len(counts)) > 0)
-    return np.where(plausible[:, 0] & (often | (others.max(axis=1) < 3)), 0, others.argmax(axis=1))
+    often = (visits >= counts[0] * _chains.shares(floors) / 3) & (sizes[:, 0] >= 2 * LEAST_CHAINS)
+    # Choosing the route that most chains arrived by would count luck as mass. So while the first route is plausible,
+    # the only other candidate is the region's own, and only if it holds on to its chains.
+    own = np.minimum(np.arange(len(sizes)) + 1, len(counts) - 1)
+    stayed = np.bincount(regions[routes == regions + 1], minlength=len(sizes))
+    holds = (stayed >= np.maximum(0.85 * counts[own], 1)) & plausible[np.arange(len(sizes)), own]
+    return np.where(plausible[:, 0], np.where(holds & ~often, own, 0), (sizes * plausible).argmax(axis=1))
 
 
 def anneal(atlas: Atlas, counts: Array, n_steps: int, runner: Runner) -> Population:

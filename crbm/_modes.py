@@ -27,7 +27,7 @@ LEAST_SEPARATION = 0.5  # squared distance between the hidden means of two modes
 
 class Atlas(NamedTuple):
     model: Model
-    routes: list[Route]
+    routes: list[Route]  # the usual one, then one from each mode, then any others
     modes: Array  # their hidden means
 
     def regions(self, states: Array, n_threads: int | None) -> Array:
