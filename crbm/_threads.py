@@ -33,6 +33,14 @@ def load_blas() -> tuple[object, list[Any]]:
     return _blas.gemm, ThreadpoolController().select(user_api="blas").lib_controllers
 
 
+def _set_threads(library: Any, n_threads: int) -> None:
+    """From 3.8, threadpoolctl's own setter does nothing to OpenBLAS unless the first thread to use it is calling.
+
+    That protects limits that overlap. Here they are counted instead, and any thread may be first in or last out.
+    """
+    getattr(library, "_real_set_num_threads", library.set_num_threads)(n_threads)
+
+
 class _OneBlasThread:
     """Keeps BLAS on one thread while any call is inside.
 
@@ -50,7 +58,7 @@ class _OneBlasThread:
             if not self._n_inside and not self._earlier:
                 self._earlier = [(each, n) for each in libraries if (n := each.get_num_threads()) != 1]
             for library, _ in self._earlier:
-                library.set_num_threads(1)
+                _set_threads(library, 1)
             self._n_inside += 1
         return gemm
 
@@ -59,7 +67,7 @@ class _OneBlasThread:
             self._n_inside = max(self._n_inside - 1, 0)
             if not self._n_inside:
                 for library, n_threads in self._earlier:
-                    library.set_num_threads(n_threads)
+                    _set_threads(library, n_threads)
                 self._earlier = []
 
     def after_fork(self) -> None:

@@ -13,7 +13,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import crbm
-from crbm import _helpers
+from crbm import _helpers, _threads
 
 BITS = random_bits(3000, 300)
 GAPPY = with_gaps(BITS[:600], 0.1)
@@ -188,3 +188,18 @@ def test_embed_with_out_allocates_nothing(dtype):
     finally:
         tracemalloc.stop()
     assert peak == 0
+
+
+def test_any_thread_can_limit_blas_and_lift_the_limit():
+    def counts():
+        return {library.get_num_threads() for library in _threads.load_blas()[1]}
+
+    def counts_inside():
+        with _threads.one_blas_thread:
+            return counts()
+
+    _threads.load_blas()
+    with threadpool_limits(3, "blas"), ThreadPoolExecutor(1) as pool:
+        before = counts()
+        assert pool.submit(counts_inside).result() == {1}
+        assert counts() == before
