@@ -22,7 +22,7 @@ static void check_fixed_point(const crbm_kernels *kernels, shape s) {
             for (size_t i = 0; i < s.n_rows * width; i += round == 1 ? 5 : 1) cells[i] = fresh[i];
             crbm_chains_read(&chains, side, &rows, 0);
             crbm_product(inputs, model, side, &chains.states[side], s.n_rows, &chains.sums[side], &s.blas, NULL);
-            CHECK(chains.sums[side].valid);
+            CHECK(chains.sums[side].valid == crbm_model_suits_fixed(model));
             for (size_t r = 0; r < s.n_rows; r++) {
                 const double *expected = naive_inputs(model, side, cells + r * width);
                 for (size_t j = 0; j < model->layers[crbm_other(side)].n_slots; j++)
