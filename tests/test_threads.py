@@ -106,6 +106,7 @@ def sweep(rbm):
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="This system cannot fork.")
 @pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
+@pytest.mark.filterwarnings("ignore:.*JAX is multithreaded:RuntimeWarning")  # if another test has loaded it
 def test_a_child_forked_during_threaded_work_can_use_threads():
     rbm = model(n_threads=3)
     expected = sweep(rbm)
