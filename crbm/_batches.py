@@ -29,6 +29,13 @@ class Part(NamedTuple):
         """At most that many rows, spread evenly."""
         return self._replace(rows=self.rows[:: -(-len(self.rows) // max(most, 1))].copy())
 
+    def draw(self, n: int, rng: np.random.Generator) -> Rows:
+        """n rows at random, each as often as its weight says."""
+        rows = self.thinned(5000).rows
+        weights = self.row_weights(rows)
+        shares = None if weights is None or not weights.any() else weights / weights.sum(dtype=float)
+        return self.source.rows(rng.choice(rows, n, p=shares))
+
 
 class _Shuffle(NamedTuple):
     batches: range

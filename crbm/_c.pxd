@@ -47,15 +47,17 @@ cdef extern from "job.h" nogil:
         crbm_layer layers[2]
         float *visible_means
         crbm_matrix weights[2]
+    ctypedef struct crbm_scaling:
+        const uint32_t *order
+        const double *offsets
+        const double *factors
     ctypedef struct crbm_rows:
         size_t n_rows
         const int64_t *picks
         crbm_number number
         const void *values
         ptrdiff_t row_bytes
-        const uint32_t *order
-        const double *offsets
-        const double *factors
+        crbm_scaling scaling
         const int64_t *starts
         const int32_t *indices
         size_t n_stored
@@ -95,7 +97,11 @@ cdef extern from "job.h" nogil:
     crbm_grid crbm_layer_grid(const crbm_layer *, uint32_t, double, double)
 
     int crbm_current_core()
-    void crbm_team_serve(crbm_team *, size_t)
+    ctypedef struct crbm_post:
+        crbm_team *team
+        size_t worker
+    void crbm_post_serve(crbm_post *)
+    bint crbm_post_offer(crbm_post *, crbm_team *, size_t)
     void crbm_team_close(crbm_team *)
 
     crbm_chains crbm_take_chains(crbm_arena *, const crbm_model *, const crbm_blas *, size_t)
@@ -126,6 +132,7 @@ cdef extern from "train.h" nogil:
         size_t k, n_chains
         flag centred
         const float *scales
+        const float *gains
         float l2, l1
         uint64_t seed, n_updates
         float *hidden_means

@@ -59,5 +59,6 @@ cdef crbm_matrix matrix(cnp.ndarray array, size_t n_rows, size_t width) except *
 include "_core_model.pxi"
 include "_core_rows.pxi"
 include "_core_team.pxi"
+include "_core_post.pxi"
 include "_core_one_row.pxi"
 include "_core_capi.pxi"

@@ -46,6 +46,8 @@ cdef class Model:
     def __cinit__(self, visible, hidden):
         check_blocks(visible, (BINARY, CATEGORICAL, GAUSSIAN))
         check_blocks(hidden, (BINARY, GAUSSIAN, DRELU))
+        if len(hidden) != 1:
+            raise ValueError("The hidden units are of one type.")
         cdef size_t n_visible = len(visible), n_hidden = len(hidden), i
         cdef crbm_block_shape *shapes = <crbm_block_shape *>PyMem_Malloc((n_visible + n_hidden) * sizeof(crbm_block_shape))
         if shapes:

@@ -21,7 +21,7 @@ cdef class OneRow:
         if scaling is not None:
             if scaling.width != model.n_columns(CRBM_VISIBLE):
                 raise ValueError("The scaling is for rows of another width.")
-            self.row = scaling.c
+            self.row.scaling = scaling.c
         self.row.n_rows = 1
         self.as_given, self.spins = as_given, spins
         self.model, self.scaling, self.needs_care = model, scaling, ~harmless | CRBM_GAPS

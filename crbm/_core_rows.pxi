@@ -17,7 +17,7 @@ def is_readable(cnp.ndarray array not None):
 
 
 cdef class Scaling:
-    cdef crbm_rows c
+    cdef crbm_scaling c
     cdef size_t width
     cdef object arrays
 
@@ -57,7 +57,7 @@ cdef class Rows:
         if scaling is not None:
             if scaling.width != rows.width:
                 raise ValueError("The scaling is for rows of another width.")
-            rows.c = scaling.c
+            rows.c.scaling = scaling.c
         rows.take(values, n_rows, picks)
         rows.c.row_bytes = cnp.PyArray_STRIDE(values, 0)
         rows.arrays.append(scaling)

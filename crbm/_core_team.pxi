@@ -5,10 +5,6 @@ METHODS = {"cd": CRBM_CD, "pcd": CRBM_PCD, "pt": CRBM_PT, "ptt": CRBM_PTT}
 cdef long POLL_NANOSECONDS = 50_000_000
 
 
-def current_core():
-    return crbm_current_core()
-
-
 cdef long poll_period() noexcept nogil:
     cdef timespec now
     timespec_get(&now, TIME_UTC)
@@ -51,12 +47,6 @@ cdef class Team:
         self.job.team = &self.c
         if gemm is not None:
             self.job.blas = crbm_blas(<crbm_gemm *>PyCapsule_GetPointer(gemm, "crbm.gemm"), always_gemm)
-
-    def serve(self, size_t worker):
-        if not 0 < worker < self.c.n_workers:
-            raise ValueError("The team has no such helper.")
-        with nogil:
-            crbm_team_serve(&self.c, worker)
 
     def close(self):
         crbm_team_close(&self.c)
@@ -178,13 +168,14 @@ cdef class Team:
             outcome = crbm_run_walk(job, &walk)
         return self.finish(outcome)
 
-    def train(self, Model model not None, state, settings, batches, scales not None, tempering=None, reservoir=None):
+    def train(self, Model model not None, state, settings, batches, factors, tempering=None, reservoir=None):
         cdef size_t n_visible = model.n_slots(CRBM_VISIBLE), n_hidden = model.n_slots(CRBM_HIDDEN)
         cdef crbm_training t
         memset(&t, 0, sizeof(t))
         t.method, t.k, t.n_chains = METHODS[settings.method], settings.k, settings.n_chains
         t.centred, t.l2, t.l1 = settings.centered, settings.l2, settings.l1 / n_visible
-        t.scales = floats(scales, n_visible)
+        scales, gains = factors
+        t.scales, t.gains = floats(np.asarray(scales), n_visible), floats(np.asarray(gains), n_visible)
         t.seed, t.n_updates, t.n_betas = state.seed, state.n_updates, 1
         t.hidden_means = floats(state.hidden_means, n_hidden)
         if t.method == CRBM_PT:

@@ -8,8 +8,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
+from ._core import GAUSSIAN
+from ._model import Model
 from ._params import Params
 from ._state import Settings, Stage, Trial
+from ._types import Array
 
 T = TypeVar("T")
 
@@ -20,6 +25,7 @@ LARGE_MODEL = 300_000  # weights, from which on a fit may take MOST_COST
 FEW_UPDATES = 10_000
 COST_PER_ROW, LEAST_COST, MOST_COST = 0.012, 1.0, 150.0
 TRIAL_SHARE, MOST_TRIALS, LEAST_TRIAL_ROWS, LEAST_TRIAL_UPDATES = 0.06, 6, 40, 60
+MOST_GAIN = 10
 STEP = 3.0  # between the values tried
 ROWS_TO_SPARE = 20_000  # above which the main stage is validated too
 
@@ -41,6 +47,12 @@ def update_cost(settings: Settings, sweep_cost: float) -> float:
     """The sweeps, both phases' products and gradients, and one pass over the weights."""
     n_sweeps = settings.k * settings.n_chains * (N_BETAS if settings.method == "pt" else 1)
     return sweep_cost * (n_sweeps + 1.5 * (settings.batch_size + settings.n_chains) + 50) + 3e-6
+
+
+def rate_gains(model: Model) -> Array:
+    """A rare value's weights feel little curvature, so they can take longer steps. One for each visible slot."""
+    variances = np.maximum(model.visible_means * (1 - model.visible_means), 0.25 / MOST_GAIN**2)
+    return np.where(model.slots.unit == GAUSSIAN, 1, np.sqrt(0.25 / variances)).astype(np.float32)
 
 
 def _rate(params: Params, data: Summary, n_sweeps: int, n_rows: int) -> float:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,13 +41,21 @@ def plain_schema(table: Table) -> Schema:
 class _Detector:
     def __init__(self, table: Table, first_chunk: bool) -> None:
         self.table, self.first_chunk, self.n_rows = table, first_chunk, table.matrix.shape[0]
-        self.profile = Profile(table)
         self.schema = plain_schema(table)
         self.is_matrix = table.container in ("array", "sparse")
-        # A frame of probabilities or of just two numbers is typed whole, so a constant column goes with the rest.
+
+    @cached_property
+    def profile(self) -> Profile:
+        """A pass over the table, which columns with declared labels do not need."""
+        return Profile(self.table)
+
+    @cached_property
+    def per_column(self) -> bool:
+        """A frame of probabilities or of just two numbers is typed whole, so a constant column goes with the rest."""
+        if self.is_matrix or self.table.labels:
+            return not self.is_matrix
         every = np.arange(len(self.schema))
-        is_uniform = not table.labels and (self.profile.is_probability(every) or self.profile.levels(every))
-        self.per_column = not (self.is_matrix or is_uniform)
+        return not (self.profile.is_probability(every) or self.profile.levels(every))
 
     def where(self, columns: Array) -> str:
         return "X" if len(columns) > 1 else f"Column {self.table.name(int(columns[0]))!r}"
@@ -148,6 +157,8 @@ class _Detector:
                 self.set_binary(column[None])
 
     def scale_reals(self, weights: Array | None) -> None:
+        if not (self.schema.kinds == GAUSSIAN).any():
+            return
         schema, profile = self.schema, self.profile
         real = np.flatnonzero((schema.kinds == GAUSSIAN) & (profile.lows <= profile.highs))
         if not len(real):

@@ -31,21 +31,13 @@ HALVING_UPDATES = 1000  # of partial_fit, whose rate falls as 1 / sqrt(1 + updat
 
 def _fingerprint(part: Part, params: Params) -> str:
     """Tells whether an interrupted fit was of the same job."""
-    job = (
-        params.method,
-        params.k,
-        params.batch_size,
-        params.n_chains,
-        params.learning_rate,
-        params.l2,
-        params.l1,
-    )
+    job = params.method, params.k, params.batch_size, params.n_chains, params.learning_rate, params.l2, params.l1
     sample = part.source.units(part.thinned(8).rows)
     return repr((*job, params.centered, params.n_iter, params.max_time, len(part.rows), zlib.crc32(sample.tobytes())))
 
 
 def _plan(trainer: Trainer, part: Part, params: Params, fingerprint: str) -> None:
-    state, summary = trainer.state, _starting.summarise(trainer.model, part)
+    state, summary = trainer.state, _starting.summarise(trainer.model, part, trainer.gains)
     state.stages = _defaults.plan(params, summary, count_threads(params.n_threads))
     state.most_updates = _defaults.most_updates(params, summary, state.stages[0].settings)
     state.fingerprint, state.first_update, state.trials, state.best = fingerprint, state.n_updates, (), None
@@ -55,14 +47,12 @@ def _plan(trainer: Trainer, part: Part, params: Params, fingerprint: str) -> Non
 def fit(earlier: Fitted | None, X: Any, sample_weight: Any, params: Params, keep: Keep) -> None:
     began = saved_at = time.monotonic()
     fitted, part = _starting.start(earlier, X, sample_weight, params, streaming=False)
-    trainer, fingerprint = Trainer(fitted, params.n_threads), _fingerprint(part, params)
+    trainer = Trainer(fitted, params.n_threads, with_gains=params.learning_rate is None)
+    fingerprint = _fingerprint(part, params)
     if not trainer.state.stages or trainer.state.fingerprint != fingerprint:
         _plan(trainer, part, params, fingerprint)
-    schedule, first_update, progress = (
-        Schedule(trainer, part, params, began),
-        trainer.state.n_updates,
-        Progress(params.verbose),
-    )
+    schedule, progress = Schedule(trainer, part, params, began), Progress(params.verbose)
+    first_update = trainer.state.n_updates
     try:
         for _ in schedule.run():
             scores = trainer.history.get("train_log_likelihood")
@@ -85,9 +75,8 @@ def partial_fit(earlier: Fitted | None, X: Any, sample_weight: Any, params: Para
         return
     trainer = Trainer(fitted, params.n_threads)
     state, first_update = trainer.state, trainer.state.n_updates
-    settings = _defaults.for_streaming(
-        params, fitted.settings, _starting.summarise(trainer.model, part), state.n_rows_seen
-    )
+    summary = _starting.summarise(trainer.model, part, trainer.gains)
+    settings = _defaults.for_streaming(params, fitted.settings, summary, state.n_rows_seen)
     batches = Batches(part, settings.batch_size, derive_seed(state.seed, first_update, FOR_SHUFFLE), most_passes=1)
     rates = settings.learning_rate / np.sqrt(1 + (first_update + np.arange(batches.per_pass)) / HALVING_UPDATES)
     # A chosen rate suits full batches, and chunks of a few rows would be far too noisy at it.
@@ -99,12 +88,8 @@ def partial_fit(earlier: Fitted | None, X: Any, sample_weight: Any, params: Para
             trainer.advance(batches, n_done, rates[n_done:], full_batch)
         recorded = trainer.history["updates"][-1] if trainer.history else 0
         if state.n_updates >= 1.25 * recorded:
-            cost = (
-                _monitor.SHARE
-                * (state.n_updates - recorded)
-                * _defaults.update_cost(settings, trainer.model.sweep_cost)
-            )
-            _monitor.record(trainer, part, None, float(rates[-1]), min(cost, 1.0))
+            cost = (state.n_updates - recorded) * _defaults.update_cost(settings, trainer.model.sweep_cost)
+            _monitor.record(trainer, part, None, float(rates[-1]), min(_monitor.SHARE * cost, 1.0))
     except FloatingPointError:
         raise diverged(settings.learning_rate) from None
     except KeyboardInterrupt:

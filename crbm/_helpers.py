@@ -10,9 +10,11 @@ from . import _core
 
 IDLE_SECONDS = 0.5
 
-_idle: list[_Helper] = []  # only appended to, popped and removed from, each of which is atomic
+# Lists are only appended to, popped, copied and removed from, each of which is atomic.
+_idle: list[_Helper] = []
+_awake: list[_core.Post] = []
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_idle.clear)
+    os.register_at_fork(after_in_child=lambda: (_idle.clear(), _awake.clear()))
 
 
 class _Helper(threading.Thread):
@@ -33,8 +35,9 @@ class _Helper(threading.Thread):
     def run(self) -> None:
         while True:
             if self._wanted.acquire(timeout=IDLE_SECONDS):
-                workers, number = self._job
-                workers.serve(number)
+                _awake.append(post := _core.Post())
+                post.serve(*self._job)
+                _awake.remove(post)
                 _idle.append(self)
             elif self._retire():
                 return
@@ -54,6 +57,9 @@ def _take() -> _Helper:
 
 
 def lend(workers: _core.Team, n_helpers: int) -> None:
+    for post in _awake.copy():
+        if post.offer(workers, n_helpers) and not (n_helpers := n_helpers - 1):
+            return
     # Left alone, Linux often wakes a helper on the caller's own core, and takes many milliseconds to move it.
     cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set()
     cores = cores - {_core.current_core()} or cores

@@ -33,9 +33,7 @@ def _mean_log_weight(model: Model, part: Part, log_z: float, cost: float, n_thre
 def _place_landmarks(trainer: Trainer, model: Model, part: Part, cost: float) -> None:
     """The model's own draws after starting from the data, so that no row of the data is kept."""
     rng, n_threads, _ = trainer.runner(FOR_MONITOR)
-    rows = part.source.rows(
-        rng.choice(part.thinned(MOST_ROWS).rows, int(np.clip(cost / model.sweep_cost / 400, 12, N_LANDMARKS)))
-    )
+    rows = part.draw(int(np.clip(cost / model.sweep_cost / 400, 12, N_LANDMARKS)), rng)
     states = _chains.respond(model, HIDDEN, _chains.respond(model, VISIBLE, rows, rng, n_threads), rng, n_threads)
     states = _chains.sweep(model, states, LANDMARK_SWEEPS, rng, n_threads)
     trainer.landmarks = _chains.respond(model, VISIBLE, states, rng, n_threads)

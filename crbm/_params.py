@@ -13,6 +13,7 @@ from ._model import HIDDEN_UNITS
 from ._schema import KINDS
 from ._types import Array, Label, Seed, plain
 
+LABEL_TYPES = str, int, float
 METHODS = ("auto", "cd", "pcd", "pt", "ptt")
 
 
@@ -54,7 +55,7 @@ def check_threads(n_threads: Any) -> int | None:
 def check_labels(name: str, given: Any) -> list[Label]:
     is_list = isinstance(given, Collection) and not isinstance(given, set | frozenset)  # a set's order varies by run
     labels = list(map(plain, given)) if is_list else []
-    if not all(isinstance(x, str | int | float) and x == x for x in labels) or not 0 < len(set(labels)) == len(labels):
+    if not all(isinstance(x, LABEL_TYPES) and x == x for x in labels) or not 0 < len(set(labels)) == len(labels):
         raise ValueError(f"The labels in {name} must be a list of distinct strings or numbers, not {given!r:.200}.")
     return labels
 

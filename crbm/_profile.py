@@ -6,6 +6,7 @@ import numpy as np
 
 from ._source import TOLERANCE
 from ._table import CHUNK_CELLS, Table
+from ._threads import one_blas_thread
 from ._types import Array, Label
 
 
@@ -63,21 +64,21 @@ class Profile:
         """Means and standard deviations, summed within each column's range so that no offset or scale costs digits."""
         middles = self.lows[columns] / 2 + self.highs[columns] / 2
         spans = self.highs[columns] - middles
-        spans[spans == 0] = 1
+        spans[spans < 1e-300] = 1
         sums = np.zeros((3, len(columns)))  # of the weights, the values and their squares
         for chunk in self.table.chunks():
             block = self.table.dense(chunk)
             values = (block if len(columns) == block.shape[1] else block[:, columns]).astype(float)
             values -= middles
-            values /= spans
+            values *= 1 / spans
             row_weights = np.ones(len(values)) if weights is None else weights[chunk].astype(float)
-            gaps = np.isnan(values)
             sums[0] += row_weights.sum()
-            if gaps.any():
-                sums[0] -= np.einsum("r,rc->c", row_weights, gaps)
-                values[gaps] = 0
-            sums[1] += np.einsum("r,rc->c", row_weights, values)
-            sums[2] += np.einsum("r,rc->c", row_weights, np.square(values, out=values))
+            with one_blas_thread:
+                if np.isnan(total := row_weights @ values).any():
+                    sums[0] -= row_weights @ (gaps := np.isnan(values))
+                    values[gaps] = 0
+                    total = row_weights @ values
+                sums[1:] += total, row_weights @ np.square(values, out=values)
         mean, square = sums[1:] / np.maximum(sums[0], 1e-300)
         deviations = np.sqrt(np.maximum(square - mean**2, 0))
         return middles + spans * mean, spans * np.where(deviations > 1e-7, deviations, 1)

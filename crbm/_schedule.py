@@ -14,12 +14,12 @@ from . import _balance, _defaults, _monitor
 from ._batches import Batches, Part
 from ._params import Params
 from ._random import derive_seed
-from ._state import Stage, Trial
+from ._state import Fitted, Stage, Trial
 from ._trainer import FOR_BALANCE, FOR_SHUFFLE, FOR_SPLIT, Trainer
 
 # Costs are in nominal seconds on one core.
 SEGMENT_COST = 0.25  # between returns to Python
-COST_PER_RECORD, MOST_RECORDS = 0.15, 10  # of training for each line of history; lines in a stage
+COST_PER_RECORD, MOST_RECORDS = 0.4, 10  # of training for each line of history; lines in a stage
 BALANCE_SHARE, LEAST_BALANCE_SWEEPS = 0.04, 6e5
 MOST_BACK_OFFS = 8
 MOST_HELD_OUT = 2000
@@ -53,7 +53,13 @@ class Schedule:
     def __init__(self, trainer: Trainer, part: Part, params: Params, began: float) -> None:
         self.trainer, self.part, self.params, self.began = trainer, part, params, began
         self._spent, self._first_update_at = 0.0, time.monotonic()
-        self._safe = trainer.snapshot()
+        self._safe: Fitted | None = None
+        self._mark_safe()
+
+    def _mark_safe(self) -> None:
+        """Keeps a state to back off to, unless the rate is not ours to change."""
+        if self.params.learning_rate is None:
+            self._safe = self.trainer.snapshot()
 
     @property
     def stage(self) -> Stage:
@@ -77,7 +83,7 @@ class Schedule:
                 yield from self._run_stage()
             except FloatingPointError:
                 rate, n_back_offs = self.stage.settings.learning_rate, n_back_offs + 1
-                if self.params.learning_rate is not None or n_back_offs > MOST_BACK_OFFS:
+                if self._safe is None or n_back_offs > MOST_BACK_OFFS:
                     raise diverged(rate) from None
                 self.trainer.restore(self._safe)
                 self._set_everywhere(learning_rate=rate / _defaults.STEP)
@@ -114,11 +120,8 @@ class Schedule:
     def _count_records(self, stage: Stage) -> int:
         cost_per_record = min(COST_PER_RECORD, 1e5 * self.trainer.model.sweep_cost)
         affordable = min(int(self._cost(stage, stage.n_updates) / cost_per_record), stage.n_updates)
-        return (
-            1
-            if stage.on_trial
-            else int(np.clip(affordable, 1, MOST_RECORDS * (stage.first_share - stage.last_share) + 1e-9))
-        )
+        most = MOST_RECORDS * (stage.first_share - stage.last_share) + 1e-9
+        return 1 if stage.on_trial else int(np.clip(affordable, 1, most))
 
     def _run_segment(self, batches: Batches, until: int) -> None:
         state, stage = self.trainer.state, self.stage
@@ -139,8 +142,8 @@ class Schedule:
         score = _monitor.record(trainer, train, validation, rate, cost * (2 if stage.on_trial else 1))
         if self.params.n_iter is None and not stage.on_trial and (state.best is None or score > state.best_score):
             state.best, state.best_score = trainer.model.copy(), score
-        if self.params.learning_rate is None and stage.n_done < stage.n_updates:
-            self._safe = trainer.snapshot()
+        if stage.n_done < stage.n_updates:
+            self._mark_safe()
 
     def _judge(self) -> None:
         """Sets up the next trial, or else the stages that follow with the best trial's settings."""
@@ -156,7 +159,7 @@ class Schedule:
         state.trials, state.stages = trials, (stage._replace(n_done=0),) * bool(following) + state.stages[1:]
         self._set_everywhere(learning_rate=(following or best).learning_rate, l2=(following or best).l2)
         trainer.start_again()
-        self._safe = trainer.snapshot()
+        self._mark_safe()
 
     def _finish(self) -> None:
         trainer, state, params = self.trainer, self.trainer.state, self.params

@@ -81,9 +81,12 @@ def _new_model(schema: Schema, totals: Totals, params: Params, seed: int) -> Mod
     model.visible_means[:] = means = _smoothed_means(totals, model)
     # A constant column keeps unit variance, or it could buy any likelihood by narrowing.
     model.params(VISIBLE)[PRECISION_CAP, (schema.lows == schema.highs)[schema.slots.column]] = 1
-    noise = np.random.default_rng(seed).integers(-128, 128, model.weights.shape, np.int8)
+    words = np.random.default_rng(seed).integers(2**64, size=model.weights.size // 8 + 1, dtype=np.uint64)
+    noise = words.view(np.int8)[: model.weights.size].reshape(model.weights.shape)
     spread = WEIGHT_SPREAD * min(1, (1000 / max(noise.shape)) ** 0.5)
-    np.multiply(noise + np.float32(0.5), np.float32(spread / 74), out=model.weights)  # 74 is the noise's deviation
+    np.multiply(
+        noise | 1, np.float32(spread / 74), out=model.weights
+    )  # odd numbers, which have mean 0 and deviation 74
     if model.is_discrete(HIDDEN):  # rarely active units cost no likelihood, and make row sums cheaper
         model.bias(HIDDEN)[:] = -np.clip(np.log(params.n_components / 25), 0, 3) * (params.hidden == "binary")
     hidden_means = model.means(HIDDEN, model.bias(HIDDEN)[None])[0]
@@ -159,11 +162,12 @@ def start(earlier: Fitted | None, X: Any, sample_weight: Any, params: Params, st
     return replace(fitted, training=state), Part(source, rows, weights)
 
 
-def _top_variance(model: Model, part: Part) -> float:
+def _top_variance(model: Model, part: Part, gains: Array) -> float:
     """In a sample the size of a few batches, whose noise limits the rate just as the data's own spread does."""
     rows = part.thinned(min(400, max(2**19 // model.n_slots(VISIBLE), 8))).rows
     columns = part.source.units(rows)
     values = np.where(np.isnan(columns)[:, model.slots.column], 0, model.expand(columns) - model.visible_means)
+    values *= np.sqrt(gains)
     direction = values[np.square(values).sum(axis=1).argmax()]
     with one_blas_thread:
         for _ in range(10):
@@ -171,7 +175,7 @@ def _top_variance(model: Model, part: Part) -> float:
     return max(float(np.linalg.norm(direction)), 1e-3)
 
 
-def summarise(model: Model, part: Part) -> Summary:
+def summarise(model: Model, part: Part, gains: Array) -> Summary:
     weights = part.row_weights(part.rows)
     return Summary(
         n_rows=len(part.rows),
@@ -179,5 +183,5 @@ def summarise(model: Model, part: Part) -> Summary:
         n_weights=model.weights.size,
         real_visible=not model.is_discrete(VISIBLE),
         sweep_cost=model.sweep_cost,
-        top_variance=lambda: _top_variance(model, part),
+        top_variance=lambda: _top_variance(model, part, gains),
     )

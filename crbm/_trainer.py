@@ -11,14 +11,13 @@ from . import _chains, _reservoir
 from ._annealing import Runner
 from ._batches import Batches
 from ._core import GAUSSIAN, HIDDEN, VISIBLE
-from ._defaults import N_BETAS, update_cost
+from ._defaults import N_BETAS, rate_gains, update_cost
 from ._routes import Tempering
 from ._schema import SPIN
 from ._state import Clues, Fitted, Settings, Training
 from ._threads import team
 from ._types import Array
 
-LEAST_SHARED_ROWS = 40
 MOST_TRAJECTORY_BYTES = 8 * 2**20
 FOR_CHAINS, FOR_RESERVOIR, FOR_MONITOR, FOR_SHUFFLE, FOR_SPLIT, FOR_BALANCE = range(6)  # uses of the seed
 
@@ -31,8 +30,9 @@ def _copy(state: Training) -> Training:
 
 
 class Trainer:
-    def __init__(self, fitted: Fitted, n_threads: int | None) -> None:
+    def __init__(self, fitted: Fitted, n_threads: int | None, with_gains: bool = False) -> None:
         self.n_threads = n_threads
+        self.gains = rate_gains(fitted.model) if with_gains else np.ones_like(fitted.model.visible_means)
         self.restore(fitted)
 
     def restore(self, fitted: Fitted) -> None:
@@ -77,8 +77,7 @@ class Trainer:
             state.chains = None
         elif state.chains is None:
             rng = self.runner(FOR_CHAINS).rng
-            rows = batches.part.source.rows(rng.choice(batches.part.thinned(5000).rows, n_rows))
-            state.chains = _chains.respond(model, VISIBLE, rows, rng, self.n_threads)
+            state.chains = _chains.respond(model, VISIBLE, batches.part.draw(n_rows, rng), rng, self.n_threads)
         elif len(state.chains) != n_rows:
             state.chains = np.resize(state.chains, (n_rows, model.n_slots(HIDDEN)))
         if settings.method != "ptt":
@@ -111,18 +110,15 @@ class Trainer:
         rows, weights, bounds = batches.take(first_batch, most)
         steps = state.rate_share * rates[: len(bounds) - 1] * (np.diff(bounds) / full_batch if full_batch else 1)
         before, cost = state.n_updates, update_cost(settings, model.sweep_cost)
-        # Threads meet several times in each update, and pass the weights between their caches. So an update that is
-        # small, or has few rows to spend on each weight, is quicker alone.
-        n_rows = settings.batch_size + settings.k * settings.n_chains
-        n_threads = self.n_threads if n_rows >= LEAST_SHARED_ROWS else 1
+        # Threads meet several times in each update, so a small one is quicker alone.
         try:
-            with team(n_threads, min(len(steps), 12) * cost) as workers:
+            with team(self.n_threads, min(len(steps), 12) * cost) as workers:
                 workers.train(
                     model,
                     state,
                     settings,
                     (rows, weights, bounds, steps.astype(np.float32)),
-                    self._scales,
+                    (self._scales, self.gains),
                     self._tempering,
                     reservoir,
                 )

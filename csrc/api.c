@@ -138,8 +138,8 @@ crbm_status crbm_gibbs(float *out, const float *rows, size_t n_rows, uint64_t n_
         const crbm_status status = read_block(workspace, rows, first, n_rows, true);
         if (status != CRBM_OK) return status;
         for (chains->stream.seed = seed; chains->stream.step < n_sweeps; chains->stream.step++) {
-            crbm_half_step(chains, CRBM_HIDDEN, CRBM_DRAW);
-            crbm_half_step(chains, CRBM_VISIBLE, CRBM_DRAW);
+            crbm_half_step(chains, CRBM_HIDDEN);
+            crbm_half_step(chains, CRBM_VISIBLE);
         }
         write_block(out + first * crbm_n_columns(workspace->rbm), workspace);
     }

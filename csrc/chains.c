@@ -68,11 +68,10 @@ void crbm_hold(crbm_chains *chains) {
     restore_held(chains);
 }
 
-static void respond(crbm_chains *chains, crbm_side side, crbm_matrix inputs, crbm_response response) {
+static void draw(crbm_chains *chains, crbm_side side, crbm_matrix inputs) {
     crbm_stream stream = chains->stream;
     stream.purpose += side;
-    crbm_layer_respond(&chains->model->layers[side], chains->states[side].values, inputs, chains->n_rows,
-                       response == CRBM_DRAW ? &stream : NULL);
+    crbm_layer_respond(&chains->model->layers[side], chains->states[side].values, inputs, chains->n_rows, &stream);
     if (side == CRBM_VISIBLE) restore_held(chains);
     else chains->model->kernels->survey(&chains->states[side], chains->n_rows);
 }
@@ -89,7 +88,7 @@ static void measure_slopes(crbm_chains *chains) {
     kernels->add_dots(chains->totals, hidden->values, chains->inputs[CRBM_HIDDEN], chains->n_rows, hidden->width);
 }
 
-void crbm_half_step(crbm_chains *chains, crbm_side side, crbm_response response) {
+void crbm_half_step(crbm_chains *chains, crbm_side side) {
     const crbm_kernels *kernels = chains->model->kernels;
     const crbm_side source = crbm_other(side);
     const size_t n_rows = chains->n_rows, width = chains->states[side].width;
@@ -97,33 +96,32 @@ void crbm_half_step(crbm_chains *chains, crbm_side side, crbm_response response)
     /* Where nothing needs the inputs afterwards, they are replaced in place, which keeps the block in cache. */
     const bool measuring = base.data && side == CRBM_HIDDEN;
     const crbm_matrix inputs = measuring ? chains->inputs[side] : states;
-    crbm_sums *sums = response == CRBM_DRAW ? &chains->sums[source] : NULL;
-    crbm_product(inputs, chains->model, source, &chains->states[source], n_rows, sums, chains->blas, NULL);
+    crbm_product(inputs, chains->model, source, &chains->states[source], n_rows, &chains->sums[source], chains->blas);
     if (base.data) {
         kernels->axpy(inputs, -1, base, inputs, n_rows, width);
         kernels->axpy(states, chains->beta, inputs, base, n_rows, width);
     }
-    respond(chains, side, states, response);
+    draw(chains, side, states);
     if (measuring) measure_slopes(chains);
 }
 
 void crbm_sweep(crbm_chains *chains, size_t n) {
     for (; n && !crbm_chains_stopped(chains); n--, chains->stream.sweep++) {
-        crbm_half_step(chains, CRBM_HIDDEN, CRBM_DRAW);
-        crbm_half_step(chains, CRBM_VISIBLE, CRBM_DRAW);
+        crbm_half_step(chains, CRBM_HIDDEN);
+        crbm_half_step(chains, CRBM_VISIBLE);
     }
 }
 
 void crbm_draw_base(crbm_chains *chains) {
     const uint32_t purpose = chains->stream.purpose;
     chains->stream.purpose = CRBM_FOR_START;
-    respond(chains, CRBM_VISIBLE, crbm_repeated(chains->bases[CRBM_VISIBLE]), CRBM_DRAW);
+    draw(chains, CRBM_VISIBLE, crbm_repeated(chains->bases[CRBM_VISIBLE]));
     chains->stream.purpose = purpose;
 }
 
 void crbm_add_log_weights(crbm_chains *chains, double *totals, const crbm_model *model, const crbm_states *visible) {
     crbm_layer_add_log_weight(&model->layers[CRBM_VISIBLE], totals, visible, chains->n_rows);
-    crbm_product(chains->inputs[CRBM_HIDDEN], model, CRBM_VISIBLE, visible, chains->n_rows, NULL, chains->blas, NULL);
+    crbm_product(chains->inputs[CRBM_HIDDEN], model, CRBM_VISIBLE, visible, chains->n_rows, NULL, chains->blas);
     crbm_layer_add_log_normaliser(&model->layers[CRBM_HIDDEN], totals, chains->inputs[CRBM_HIDDEN], chains->n_rows);
 }
 

@@ -5,6 +5,7 @@
 
 #include "product.h"
 #include "rows.h"
+#include "team.h"
 
 /* Arrays of two are indexed by crbm_side. */
 typedef struct {
@@ -47,10 +48,8 @@ unsigned crbm_chains_read(crbm_chains *, crbm_side, const crbm_rows *, size_t fi
    Rows with gaps are always copied. */
 unsigned crbm_chains_peek(crbm_chains *, const crbm_rows *, size_t first);
 
-typedef enum { CRBM_MEAN, CRBM_DRAW } crbm_response;
-
-/* Renews the states of `side` given the other side's. Draws use `stream` as it stands. */
-void crbm_half_step(crbm_chains *, crbm_side side, crbm_response);
+/* Draws the states of `side` given the other side's, from `stream` as it stands. */
+void crbm_half_step(crbm_chains *, crbm_side side);
 /* Hidden, then visible, n times unless stopped. Advances `stream.sweep`. */
 void crbm_sweep(crbm_chains *, size_t n);
 /* Draws the visible units from their base. */

@@ -13,8 +13,7 @@ typedef struct {
 static void find_inputs(crbm_chains *chains) {
     const crbm_states *visible = &chains->states[CRBM_VISIBLE];
     crbm_fill(visible, chains->n_rows);
-    crbm_product(chains->inputs[CRBM_HIDDEN], chains->model, CRBM_VISIBLE, visible, chains->n_rows, NULL, chains->blas,
-                 NULL);
+    crbm_product(chains->inputs[CRBM_HIDDEN], chains->model, CRBM_VISIBLE, visible, chains->n_rows, NULL, chains->blas);
 }
 
 static void column_log_weights(const void *context, crbm_chains *chains, size_t first) {

@@ -54,8 +54,8 @@ void crbm_settle_gaps(crbm_chains *chains, const crbm_matrix *features) {
     const crbm_matrix inputs = chains->inputs[CRBM_HIDDEN];
     crbm_hold(chains);
     chains->holding = false;
-    crbm_product(inputs, chains->model, CRBM_VISIBLE, &chains->states[CRBM_VISIBLE], chains->n_rows, NULL, chains->blas,
-                 NULL);
+    crbm_product(inputs, chains->model, CRBM_VISIBLE, &chains->states[CRBM_VISIBLE], chains->n_rows, NULL,
+                 chains->blas);
     if (features) crbm_layer_respond(&chains->model->layers[CRBM_HIDDEN], *features, inputs, chains->n_rows, NULL);
     for (size_t row = 0; row < chains->n_rows && !crbm_chains_stopped(chains); row++) {
         /* One gap is exact after one pass. */

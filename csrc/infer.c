@@ -1,5 +1,6 @@
 /* Jobs that read each row once. */
 #include <math.h>
+#include <string.h>
 
 #include "job.h"
 
@@ -24,31 +25,34 @@ void crbm_respond_block(crbm_chains *chains, crbm_matrix out, crbm_side side, un
     }
     crbm_stream stream = chains->stream;
     stream.purpose += crbm_other(side);
-    crbm_product(inputs, chains->model, side, &chains->states[side], chains->n_rows, NULL, chains->blas, NULL);
+    crbm_product(inputs, chains->model, side, &chains->states[side], chains->n_rows, NULL, chains->blas);
     crbm_layer_respond(target, target->coded ? inputs : out, inputs, chains->n_rows,
                        response == CRBM_DRAW ? &stream : NULL);
     if (target->coded) crbm_layer_write(target, out, inputs, chains->n_rows);
 }
 
-/* The features of very sparse rows, straight from their indices. Returns false if the rows need the general way. */
-static bool respond_to_indices(crbm_chains *chains, crbm_matrix out, const crbm_rows *rows, size_t first) {
+/* The hidden inputs of sparse rows straight from their indices, so that their zeros cost nothing, not even bits.
+   Returns false if the rows need the general way. */
+static bool multiply_stored(crbm_chains *chains, crbm_lists *lists, const crbm_rows *rows, size_t first) {
     const crbm_model *model = chains->model;
     const crbm_layer *hidden = &model->layers[CRBM_HIDDEN];
-    const size_t n_rows = chains->n_rows, width = chains->states[CRBM_VISIBLE].width,
-                 sparse_enough = n_rows * width / 4;
-    crbm_lists lists = chains->states[CRBM_VISIBLE].lists;
-    if (chains->blas->always || !crbm_list_stored_ones(&lists, sparse_enough, rows, width, first, n_rows)) return false;
-    lists.scattered = 64 * lists.stride < width;
-    model->kernels->sum_rows(chains->inputs[CRBM_HIDDEN], model->weights[CRBM_VISIBLE], hidden->bias, hidden->n_slots,
-                             &lists, n_rows);
-    crbm_layer_respond(hidden, out, chains->inputs[CRBM_HIDDEN], n_rows, NULL);
+    crbm_operand stored = {model->kernels, chains->blas, chains->states[CRBM_VISIBLE], chains->n_rows, true, false, 0};
+    if (!crbm_list_stored_ones(&stored.states, rows, first, stored.n_rows)) return false;
+    crbm_choose_path(&stored, crbm_count_active(&stored.states, stored.n_rows), hidden->n_slots);
+    if (stored.path != CRBM_BY_ROW_SUMS) return false;
+    crbm_multiply(chains->inputs[CRBM_HIDDEN], &stored, model->weights[CRBM_VISIBLE], hidden->bias, hidden->n_slots);
+    *lists = stored.states.lists;
     return true;
 }
 
 static void respond(const void *context, crbm_chains *chains, size_t first) {
     const request *r = context;
     const bool features = r->side == CRBM_VISIBLE && r->response == CRBM_MEAN;
-    if (features && respond_to_indices(chains, crbm_from(r->out, first, 0), r->rows, first)) return;
+    if (features && multiply_stored(chains, &(crbm_lists){0}, r->rows, first)) {
+        crbm_layer_respond(&chains->model->layers[CRBM_HIDDEN], crbm_from(r->out, first, 0),
+                           chains->inputs[CRBM_HIDDEN], chains->n_rows, NULL);
+        return;
+    }
     unsigned found = r->side == CRBM_VISIBLE ? crbm_chains_peek(chains, r->rows, first)
                                              : crbm_chains_read(chains, CRBM_HIDDEN, r->rows, first);
     crbm_respond_block(chains, crbm_from(r->out, first, 0), r->side, found, r->response);
@@ -73,6 +77,14 @@ static void log_weights(const void *context, crbm_chains *chains, size_t first) 
     const size_t n_rows = chains->n_rows;
     double *totals = r->totals + first;
     for (size_t row = 0; row < n_rows; row++) totals[row] = 0;
+    crbm_lists ones;
+    if (!r->hidden && multiply_stored(chains, &ones, r->rows, first)) {
+        for (size_t row = 0; row < n_rows; row++)
+            for (size_t k = 0; k < ones.counts[row]; k++)
+                totals[row] += model->layers[CRBM_VISIBLE].bias[ones.indices[row * ones.stride + k]];
+        crbm_layer_add_log_normaliser(&model->layers[CRBM_HIDDEN], totals, chains->inputs[CRBM_HIDDEN], n_rows);
+        return;
+    }
     crbm_chains_peek(chains, r->rows, first);
     if (!r->hidden) {
         crbm_add_log_weights(chains, totals, model, visible);
@@ -84,7 +96,7 @@ static void log_weights(const void *context, crbm_chains *chains, size_t first) 
     crbm_layer_add_log_weight(&model->layers[CRBM_HIDDEN], totals, hidden, n_rows);
     /* The bias is counted already, so only the coupling is left. */
     const crbm_matrix inputs = chains->inputs[CRBM_HIDDEN];
-    crbm_product(inputs, model, CRBM_VISIBLE, visible, n_rows, NULL, chains->blas, NULL);
+    crbm_product(inputs, model, CRBM_VISIBLE, visible, n_rows, NULL, chains->blas);
     model->kernels->axpy(inputs, -1, crbm_repeated(model->layers[CRBM_HIDDEN].bias), inputs, n_rows, hidden->width);
     model->kernels->add_dots(totals, hidden->values, inputs, n_rows, hidden->width);
 }
@@ -95,21 +107,21 @@ static double on_grid(double term) { return (term + 0x1.8p32) - 0x1.8p32; }
 static void add_totals(const void *context, crbm_chains *chains, size_t first) {
     const request *r = context;
     const crbm_states *visible = &chains->states[CRBM_VISIBLE];
+    const float *weights = r->weights ? r->weights + first : NULL;
     double *sums = r->totals + 2 * chains->worker * visible->width, *gaps = sums + visible->width;
-    crbm_chains_peek(chains, r->rows, first);
+    if (!(crbm_chains_peek(chains, r->rows, first) & CRBM_GAPS) && !r->rows->starts) {
+        float *own = memset(chains->lift, 0, visible->width * sizeof *own);
+        chains->model->kernels->add_rows(own, visible->values, weights, chains->n_rows, visible->width);
+        for (size_t slot = 0; slot < visible->width; slot++) sums[slot] += on_grid(own[slot]);
+        return;
+    }
     for (size_t row = 0; row < chains->n_rows; row++) {
-        const double weight = r->weights ? on_grid(r->weights[first + row]) : 1;
-        const float *values = crbm_row(visible->values, row);
-        if (!(visible->forms[row] & CRBM_ROW_REAL)) {
-            const uint32_t *slots = visible->lists.indices + row * visible->lists.stride;
-            const crbm_states one = crbm_states_from(visible, row);
-            chains->model->kernels->list_rows(&one, 1, false);
-            for (size_t k = 0; k < one.lists.counts[0]; k++) sums[slots[k]] += weight;
-            continue;
-        }
-        CRBM_EACH_ACTIVE (slot, visible, row) {
-            if (isnan(values[slot])) gaps[slot] += weight;
-            else sums[slot] += on_grid(weight * values[slot]);
+        const double weight = weights ? on_grid(weights[row]) : 1;
+        const crbm_states one = crbm_states_from(visible, row);
+        chains->model->kernels->list_rows(&one, 1, true);
+        for (size_t k = 0; k < one.lists.counts[0]; k++) {
+            if (isnan(one.lists.amounts[k])) gaps[one.lists.indices[k]] += weight;
+            else sums[one.lists.indices[k]] += on_grid(weight * one.lists.amounts[k]);
         }
     }
 }
@@ -135,5 +147,6 @@ crbm_outcome crbm_log_weights(crbm_job *job, double *out, const crbm_rows *visib
 
 crbm_outcome crbm_add_totals(crbm_job *job, double *totals, const crbm_rows *rows, const float *weights) {
     const request r = {.rows = rows, .totals = totals, .weights = weights};
-    return crbm_run_blocks(job, add_totals, &r, rows->n_rows, crbm_most_rows(job->model) / 8, (crbm_stream){0});
+    const size_t cached_rows = crbm_min(((size_t)1 << 16) / job->model->layers[CRBM_VISIBLE].n_slots + 2, 512);
+    return crbm_run_blocks(job, add_totals, &r, rows->n_rows, cached_rows, (crbm_stream){0});
 }

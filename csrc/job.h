@@ -28,6 +28,8 @@ crbm_outcome crbm_run_blocks(crbm_job *, crbm_block_task *run, const void *conte
 
 /* infer.c. Outputs are (n_rows, columns); a NULL stream asks for means, and a categorical mean is its best label. */
 
+typedef enum { CRBM_MEAN, CRBM_DRAW } crbm_response;
+
 /* The other side given `side`. Gaps in visible rows are filled first. */
 crbm_outcome crbm_respond(crbm_job *, crbm_matrix out, crbm_side side, const crbm_rows *, const crbm_stream *);
 /* The same for the rows already in `chains`, with no allocation. */

@@ -5,6 +5,16 @@
 #define SLOTS(matrix) crbm_from(matrix, 0, block->first_slot)
 #define COLUMNS(matrix) crbm_from(matrix, 0, block->first_column)
 
+crbm_layer crbm_layer_slice(const crbm_layer *layer, crbm_block *storage, size_t first, size_t n_units) {
+    crbm_layer slice = *layer;
+    *storage = *layer->blocks;
+    slice.blocks = storage;
+    slice.bias += first;
+    slice.n_slots = slice.n_columns = storage->n_columns = (uint32_t)n_units;
+    slice.params = storage->params = crbm_from(layer->params, 0, first);
+    return slice;
+}
+
 unsigned crbm_layer_read(const crbm_layer *layer, crbm_matrix states, crbm_matrix columns, size_t n_rows) {
     unsigned found = 0;
     EACH_BLOCK found |= UNIT->read(SLOTS(states), COLUMNS(columns), n_rows, block);

@@ -14,6 +14,9 @@ typedef struct {
     crbm_matrix params; /* (CRBM_MAX_PARAMS, n_slots) */
 } crbm_layer;
 
+/* Some of the units of a layer that is one block with no labels, as a layer that lasts as long as `storage`. */
+crbm_layer crbm_layer_slice(const crbm_layer *, crbm_block *storage, size_t first, size_t n_units);
+
 unsigned crbm_layer_read(const crbm_layer *, crbm_matrix states, crbm_matrix columns, size_t n_rows);
 void crbm_layer_write(const crbm_layer *, crbm_matrix columns, crbm_matrix states, size_t n_rows);
 /* Draws from the stream, or takes the means if it is NULL. */

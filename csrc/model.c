@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { PACK_PANELS = CRBM_PACK_ALL + 1 };
+
 static void lay_out_layer(crbm_layer *layer, crbm_arena *arena, const crbm_kernels *kernels,
                           const crbm_block_shape *shapes, size_t n_blocks) {
     *layer = (crbm_layer){.kernels = kernels, .n_blocks = (uint32_t)n_blocks, .discrete = true, .binary = true};
@@ -36,11 +38,13 @@ crbm_model *crbm_model_new(const crbm_kernels *kernels, const crbm_block_shape *
                            const crbm_block_shape *hidden, size_t n_hidden) {
     crbm_arena arena = {0};
     for (void *memory = NULL;;) {
-        crbm_model model = {.kernels = kernels, .memory = memory}, *home = crbm_take(&arena, 1, sizeof model);
+        crbm_model model = {.kernels = kernels, .n_panels = 1, .memory = memory},
+                   *home = crbm_take(&arena, 1, sizeof model);
         lay_out_layer(&model.layers[CRBM_VISIBLE], &arena, kernels, visible, n_visible);
         lay_out_layer(&model.layers[CRBM_HIDDEN], &arena, kernels, hidden, n_hidden);
         model.visible_means = crbm_take(&arena, model.layers[CRBM_VISIBLE].n_slots, sizeof(float));
         model.weights[CRBM_VISIBLE] = take_weights(&arena, &model, CRBM_VISIBLE);
+        model.panel_width = model.layers[CRBM_HIDDEN].n_slots;
         if (memory) {
             *home = model;
             return home;
@@ -62,14 +66,18 @@ bool crbm_model_suits_fixed(const crbm_model *model) {
 }
 
 static void lay_out_packs(crbm_model *model, crbm_arena *arena, unsigned packs) {
+    if (packs & PACK_PANELS)
+        model->weights[CRBM_VISIBLE] =
+            crbm_take_matrix(arena, model->n_panels * padded_slots(model, CRBM_VISIBLE), model->panel_width);
     model->weights[CRBM_HIDDEN] =
         packs & CRBM_PACK_TRANSPOSED ? take_weights(arena, model, CRBM_HIDDEN) : (crbm_matrix){0};
     for (crbm_side side = CRBM_VISIBLE; side <= CRBM_HIDDEN; side++) {
         crbm_fixed *fixed = &model->fixed[side];
-        fixed->stride = crbm_stride(padded_slots(model, crbm_other(side)) / 2);
-        fixed->data = crbm_model_suits_fixed(model) && (packs >> side & 1)
-                          ? crbm_take(arena, padded_slots(model, side) * fixed->stride, sizeof *fixed->data)
-                          : NULL;
+        const size_t lanes = model->kernels->lanes, n_vectors = padded_slots(model, crbm_other(side)) / 2 / lanes;
+        const size_t n_panels = crbm_divide_up(n_vectors, model->kernels->most_fixed_vectors);
+        *fixed = (crbm_fixed){NULL, padded_slots(model, side), crbm_divide_up(n_vectors, n_panels) * lanes};
+        if (crbm_model_suits_fixed(model) && (packs >> side & 1))
+            fixed->data = crbm_take(arena, n_panels * fixed->n_rows * fixed->stride, sizeof *fixed->data);
     }
 }
 
@@ -81,34 +89,65 @@ static float unit_for(float largest) {
     return ldexpf(ceilf(mantissa * 16) / 16, exponent) / INT16_MAX;
 }
 
-crbm_outcome crbm_model_pack(crbm_model *model, unsigned packs) {
-    crbm_arena arena = {0};
-    free(model->pack_memory);
-    lay_out_packs(model, &arena, packs);
-    if (!(model->pack_memory = crbm_arena_allocate_hot(&arena))) return CRBM_OUT_OF_MEMORY;
-    lay_out_packs(model, &arena, packs);
+static void repack_all(const crbm_model *model) {
+    for (size_t number = 0; number < model->n_panels; number++) {
+        const crbm_panel panel = crbm_model_panel(model, number);
+        crbm_model_repack(model, &panel, 0, model->layers[CRBM_VISIBLE].n_slots);
+    }
+}
+
+static bool allocate_packs(crbm_model *model, unsigned packs) {
     const size_t n_visible = model->layers[CRBM_VISIBLE].n_slots, n_hidden = model->layers[CRBM_HIDDEN].n_slots;
+    crbm_arena arena = {0};
     model->unit = unit_for(model->kernels->largest_magnitude(model->weights[CRBM_VISIBLE], n_visible, n_hidden));
-    crbm_model_repack(model, 0, n_visible);
+    lay_out_packs(model, &arena, packs);
+    if (!(model->pack_memory = crbm_arena_allocate_hot(&arena))) return false;
+    lay_out_packs(model, &arena, packs);
+    return true;
+}
+
+crbm_outcome crbm_model_pack(crbm_model *model, unsigned packs) {
+    free(model->pack_memory);
+    if (!allocate_packs(model, packs)) return CRBM_OUT_OF_MEMORY;
+    repack_all(model);
     return CRBM_DONE;
 }
 
-void crbm_model_repack(const crbm_model *model, size_t first, size_t end) {
-    const crbm_kernels *kernels = model->kernels;
-    const crbm_matrix weights = model->weights[CRBM_VISIBLE];
-    const size_t width = model->layers[CRBM_HIDDEN].n_slots;
-    for (; first < end; first += CRBM_STRIP) {
-        if (model->weights[CRBM_HIDDEN].data)
-            kernels->pack_transposed(model->weights[CRBM_HIDDEN], weights, first, width);
-        if (model->fixed[CRBM_VISIBLE].data)
-            kernels->pack_fixed(model->fixed[CRBM_VISIBLE], weights, model->unit, first, width);
-        if (model->fixed[CRBM_HIDDEN].data)
-            kernels->pack_fixed_transposed(model->fixed[CRBM_HIDDEN], weights, model->unit, first, width);
+static void copy_panels(const crbm_model *split, const crbm_model *whole, bool back) {
+    for (size_t number = 0; number < split->n_panels; number++) {
+        const crbm_panel panel = crbm_model_panel(split, number);
+        const crbm_matrix home = crbm_from(whole->weights[CRBM_VISIBLE], 0, panel.first);
+        split->kernels->copy(back ? home : panel.weights, back ? panel.weights : home,
+                             split->layers[CRBM_VISIBLE].n_slots, panel.width);
     }
+}
+
+crbm_outcome crbm_model_split(crbm_model *split, const crbm_model *whole, size_t panel_width, unsigned packs) {
+    *split = *whole;
+    split->panel_width = crbm_min(panel_width, whole->panel_width);
+    split->n_panels = crbm_divide_up(whole->panel_width, panel_width);
+    if (!allocate_packs(split, packs | PACK_PANELS)) return CRBM_OUT_OF_MEMORY;
+    copy_panels(split, whole, false);
+    repack_all(split);
+    return CRBM_DONE;
+}
+
+void crbm_model_join(crbm_model *whole, crbm_model *split) {
+    copy_panels(split, whole, true);
+    free(split->pack_memory);
+}
+
+void crbm_model_repack(const crbm_model *model, const crbm_panel *panel, size_t first, size_t end) {
+    const crbm_kernels *kernels = model->kernels;
+    const crbm_fixed *fixed = model->fixed;
+    end = crbm_round_up(end, CRBM_STRIP);
+    if (model->weights[CRBM_HIDDEN].data) kernels->pack_transposed(model->weights[CRBM_HIDDEN], *panel, first, end);
+    if (fixed[CRBM_VISIBLE].data) kernels->pack_fixed(fixed[CRBM_VISIBLE], *panel, model->unit, first, end);
+    if (fixed[CRBM_HIDDEN].data) kernels->pack_fixed_transposed(fixed[CRBM_HIDDEN], *panel, model->unit, first, end);
 }
 
 void crbm_model_fit_unit(crbm_model *model, float largest) {
     if (unit_for(largest) == model->unit) return;
     model->unit = unit_for(largest);
-    if (model->fixed[CRBM_HIDDEN].data) crbm_model_repack(model, 0, model->layers[CRBM_VISIBLE].n_slots);
+    if (model->fixed[CRBM_HIDDEN].data) repack_all(model);
 }

@@ -62,13 +62,18 @@ static void read_data(block *b) {
 
 /* From hidden states to visible ones, through k sweeps less the last hidden draw. */
 static void advance(block *b) {
-    crbm_half_step(&b->chains, CRBM_VISIBLE, CRBM_DRAW);
+    crbm_half_step(&b->chains, CRBM_VISIBLE);
     b->chains.stream.sweep++;
     crbm_sweep(&b->chains, b->trainer->training->k - 1);
 }
 
 static crbm_states rung(const block *b, size_t number) {
     return crbm_states_from(&b->trainer->hidden, number * b->trainer->training->n_chains + b->first);
+}
+
+static void move_to_rung(block *b, size_t number) {
+    b->chains.states[CRBM_HIDDEN] = rung(b, number);
+    b->chains.model->kernels->survey(&b->chains.states[CRBM_HIDDEN], b->chains.n_rows);
 }
 
 /* Sweeps at every beta, then offers swaps between neighbours: the even pairs at one update, the odd at the next.
@@ -80,10 +85,10 @@ static void temper(block *b) {
     double *slopes = b->worker->slopes;
     memcpy(chains->bases, training->bases, sizeof chains->bases);
     for (size_t number = 0; number < training->n_betas; number++) {
-        chains->states[CRBM_HIDDEN] = rung(b, number);
+        move_to_rung(b, number);
         chains->beta = training->betas[number];
         advance(b);
-        crbm_half_step(chains, CRBM_HIDDEN, CRBM_DRAW);
+        crbm_half_step(chains, CRBM_HIDDEN);
         chains->stream.sweep++;
         memcpy(slopes + number * n_rows, chains->totals, n_rows * sizeof *slopes);
     }
@@ -95,11 +100,10 @@ static void temper(block *b) {
             if (log(b->worker->uniforms[row]) <=
                 gap * (slopes[(cold + 1) * n_rows + row] - slopes[cold * n_rows + row]))
                 swap_rows(crbm_row(pair[0].values, row), crbm_row(pair[1].values, row), pair[0].width);
-        for (int i = 0; i < 2; i++) chains->model->kernels->survey(&pair[i], n_rows);
     }
     chains->bases[CRBM_VISIBLE] = chains->bases[CRBM_HIDDEN] = NULL;
-    chains->states[CRBM_HIDDEN] = rung(b, 0);
-    crbm_half_step(chains, CRBM_VISIBLE, CRBM_DRAW);
+    move_to_rung(b, 0);
+    crbm_half_step(chains, CRBM_VISIBLE);
 }
 
 /* Offers each chain a swap with one of its own rows of the reservoir, so that no two tasks share one. */
@@ -139,8 +143,8 @@ static void run_chains(block *b) {
     crbm_chains *chains = &b->chains;
     if (method == CRBM_CD) read_data(b);
     crbm_chains_reset(chains, chains->n_rows, stream_for(t, b->first, CRBM_FOR_CHAINS));
-    if (method == CRBM_CD) crbm_half_step(chains, CRBM_HIDDEN, CRBM_DRAW);
-    else chains->states[CRBM_HIDDEN] = rung(b, 0);
+    if (method == CRBM_CD) crbm_half_step(chains, CRBM_HIDDEN);
+    else move_to_rung(b, 0);
     chains->states[CRBM_VISIBLE] = crbm_states_from(&t->visible, b->first);
     if (method == CRBM_PT) temper(b);
     else advance(b);
@@ -173,47 +177,4 @@ static size_t count_blocks(const crbm_trainer *t, size_t n_rows) {
 
 void crbm_sample_phases(crbm_trainer *t) {
     crbm_team_run(t->team, sample_block, t, crbm_max(count_blocks(t, t->n_negative), count_blocks(t, t->n_positive)));
-}
-
-/* Turns the hidden inputs of rows [first, end) of one phase into their weighted, centred means. */
-static void measure_rows(crbm_trainer *t, const crbm_partial *partial, int phase, size_t first, size_t end) {
-    const crbm_layer *visible = &t->model->layers[CRBM_VISIBLE], *hidden = &t->model->layers[CRBM_HIDDEN];
-    const crbm_matrix rows = crbm_from(t->means, first, 0);
-    const size_t n_rows = end - first;
-    const float *weights = t->row_weights + first;
-    crbm_layer_add_gradient(visible, partial->params[CRBM_VISIBLE], crbm_from(t->visible.values, first, 0),
-                            CRBM_VISIBLE, weights, n_rows);
-    crbm_layer_add_gradient(hidden, partial->params[CRBM_HIDDEN], rows, CRBM_HIDDEN, weights, n_rows);
-    crbm_layer_respond(hidden, rows, rows, n_rows, NULL);
-    /* A unit that is always on: its column of the gradient is the visible bias's. */
-    for (size_t row = 0; row < n_rows; row++) crbm_row(rows, row)[hidden->n_slots] = 1;
-    memset(partial->hidden[phase], 0, (hidden->n_slots + 1) * sizeof(float));
-    hidden->kernels->centre(rows, partial->hidden[phase], t->hidden_centre, weights, n_rows, hidden->n_slots + 1);
-}
-
-static void measure_part(void *context, size_t task, size_t worker) {
-    (void)worker;
-    crbm_trainer *t = context;
-    const crbm_partial *partial = &t->partials[task];
-    for (crbm_side side = CRBM_VISIBLE; side <= CRBM_HIDDEN; side++)
-        if (!t->model->layers[side].discrete)
-            memset(partial->params[side].data, 0, CRBM_MAX_PARAMS * partial->params[side].stride * sizeof(float));
-    const size_t first = task * t->n_negative / t->n_row_parts, end = (task + 1) * t->n_negative / t->n_row_parts;
-    if (t->training->method != CRBM_CD) {
-        crbm_stream stream = stream_for(t, first, CRBM_FOR_NEXT);
-        const crbm_states next = crbm_states_from(&t->hidden, first);
-        crbm_layer_respond(&t->model->layers[CRBM_HIDDEN], next.values, crbm_from(t->means, first, 0), end - first,
-                           &stream);
-        t->model->kernels->survey(&next, end - first);
-    }
-    measure_rows(t, partial, 0, first, end);
-    measure_rows(t, partial, 1, t->n_negative + task * t->n_positive / t->n_row_parts,
-                 t->n_negative + (task + 1) * t->n_positive / t->n_row_parts);
-}
-
-void crbm_measure_phases(crbm_trainer *t) {
-    const size_t n_rows = crbm_trainer_rows(t);
-    crbm_product(t->means, t->model, CRBM_VISIBLE, &t->visible, n_rows, NULL, t->blas, t->team);
-    t->n_row_parts = crbm_min(crbm_divide_up(n_rows, crbm_block_rows(n_rows, 64)), CRBM_MOST_PARTS);
-    crbm_team_run(t->team, measure_part, t, t->n_row_parts);
 }

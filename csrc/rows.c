@@ -4,28 +4,10 @@
 
 static const size_t number_bytes[] = {[CRBM_UINT8] = 1, [CRBM_FLOAT32] = 4, [CRBM_FLOAT64] = 8};
 
-CRBM_INLINE double number_at(const void *values, crbm_number number, size_t i) {
-    if (number == CRBM_UINT8) return ((const uint8_t *)values)[i];
-    return number == CRBM_FLOAT32 ? ((const float *)values)[i] : ((const double *)values)[i];
-}
-
 static size_t stored_row(const crbm_rows *rows, size_t row) { return rows->picks ? (size_t)rows->picks[row] : row; }
 
 static const char *dense_row(const crbm_rows *rows, size_t row) {
     return (const char *)rows->values + (ptrdiff_t)stored_row(rows, row) * rows->row_bytes;
-}
-
-CRBM_INLINE void convert(float *__restrict out, const void *row, crbm_number number, const crbm_rows *rows,
-                         size_t width) {
-    const uint32_t *order = rows->order;
-    const double *offsets = rows->offsets, *factors = rows->factors;
-    if (order)
-        for (size_t c = 0; c < width; c++)
-            out[c] = (float)((number_at(row, number, order[c]) - offsets[c]) * factors[c]);
-    else if (offsets)
-        for (size_t c = 0; c < width; c++) out[c] = (float)((number_at(row, number, c) - offsets[c]) * factors[c]);
-    else
-        for (size_t c = 0; c < width; c++) out[c] = (float)number_at(row, number, c);
 }
 
 /* Shuffled rows are cold and too short for the hardware to see coming. */
@@ -40,19 +22,14 @@ static void read_columns(crbm_matrix columns, const crbm_layer *layer, const crb
     const size_t width = layer->n_columns, ahead = 3;
     for (size_t r = 0; r < n_rows; r++) {
         if (rows->picks && first + r + ahead < rows->n_rows) prefetch_row(rows, first + r + ahead, width);
-        const void *row = dense_row(rows, first + r);
-        float *out = crbm_row(columns, r);
-        if (rows->number == CRBM_FLOAT64) convert(out, row, CRBM_FLOAT64, rows, width);
-        else if (rows->number == CRBM_FLOAT32 && rows->offsets) convert(out, row, CRBM_FLOAT32, rows, width);
-        else if (rows->offsets) convert(out, row, CRBM_UINT8, rows, width);
-        else if (rows->number == CRBM_UINT8) layer->kernels->copy_bytes(out, row, width);
-        else layer->kernels->copy(crbm_repeated(out), crbm_repeated(row), 1, width);
+        layer->kernels->convert(crbm_row(columns, r), dense_row(rows, first + r), rows->number, rows->scaling, width);
     }
 }
 
 crbm_matrix crbm_plain_rows(const crbm_rows *rows, const crbm_layer *layer, size_t first) {
     const ptrdiff_t stride = rows->n_rows == 1 ? (ptrdiff_t)layer->n_slots : rows->row_bytes / (ptrdiff_t)sizeof(float);
-    const bool plain = layer->binary && rows->number == CRBM_FLOAT32 && !rows->starts && !rows->picks && !rows->offsets;
+    const bool plain =
+        layer->binary && rows->number == CRBM_FLOAT32 && !rows->starts && !rows->picks && !rows->scaling.offsets;
     /* BLAS takes only strides from the width up to 2^31. */
     if (!plain || stride < (ptrdiff_t)layer->n_slots || stride > INT32_MAX) return (crbm_matrix){0};
     return (crbm_matrix){(float *)dense_row(rows, first), (size_t)stride};
@@ -85,12 +62,26 @@ static unsigned read_sparse_values(const crbm_states *row, const crbm_layer *lay
                                    size_t end) {
     float *values = row->values.data;
     for (size_t k = start; k < end; k++) values[rows->indices[k]] = 0;
-    for (size_t k = start; k < end; k++) values[rows->indices[k]] += (float)number_at(rows->values, rows->number, k);
+    for (size_t k = start; k < end; k++)
+        values[rows->indices[k]] += (float)crbm_number_at(rows->values, rows->number, k);
     row->forms[0] |= CRBM_ROW_REAL;
     layer->kernels->list_rows(row, 1, true);
     const crbm_block listed = {.type = CRBM_BINARY, .n_columns = row->lists.counts[0]};
     const crbm_matrix amounts = crbm_repeated(row->lists.amounts);
     return layer->kernels->units[CRBM_BINARY]->read(amounts, amounts, 1, &listed);
+}
+
+CRBM_INLINE bool are_ones_as(const void *values, crbm_number number, size_t start, size_t end) {
+    unsigned odd = 0;
+    for (size_t k = start; k < end; k++) odd |= crbm_number_at(values, number, k) != 1;
+    return !odd;
+}
+
+/* A loop for each type, which the compiler can vectorise. */
+static bool are_ones(const crbm_rows *rows, size_t start, size_t end) {
+    if (rows->number == CRBM_UINT8) return are_ones_as(rows->values, CRBM_UINT8, start, end);
+    if (rows->number == CRBM_FLOAT32) return are_ones_as(rows->values, CRBM_FLOAT32, start, end);
+    return are_ones_as(rows->values, CRBM_FLOAT64, start, end);
 }
 
 static unsigned read_sparse(const crbm_states *row, const crbm_layer *layer, const crbm_rows *rows, size_t stored) {
@@ -100,17 +91,16 @@ static unsigned read_sparse(const crbm_states *row, const crbm_layer *layer, con
     const size_t start = (size_t)rows->starts[stored], end = (size_t)rows->starts[stored + 1];
     if (start > end || end > rows->n_stored) return CRBM_BAD_INDEX;
     uint32_t count = 0;
-    bool all_ones = true, in_range = true;
+    bool in_range = true;
     for (size_t k = start; k < end && (in_range = (uint32_t)rows->indices[k] < row->width); k++) {
         uint64_t *word = &row->bits[(uint32_t)rows->indices[k] / 64],
                  bit = (uint64_t)1 << (uint32_t)rows->indices[k] % 64;
         count += !(*word & bit);
         *word |= bit;
-        all_ones &= number_at(rows->values, rows->number, k) == 1;
     }
     row->lists.counts[0] = count;
     if (!in_range) return CRBM_BAD_INDEX;
-    return all_ones && count == end - start ? 0 : read_sparse_values(row, layer, rows, start, end);
+    return count == end - start && are_ones(rows, start, end) ? 0 : read_sparse_values(row, layer, rows, start, end);
 }
 
 unsigned crbm_read_rows(const crbm_states *states, const crbm_layer *layer, const crbm_rows *rows, size_t first,
@@ -124,26 +114,26 @@ unsigned crbm_read_rows(const crbm_states *states, const crbm_layer *layer, cons
     return found;
 }
 
-bool crbm_list_stored_ones(crbm_lists *lists, size_t capacity, const crbm_rows *rows, size_t width, size_t first,
-                           size_t n_rows) {
+bool crbm_list_stored_ones(crbm_states *states, const crbm_rows *rows, size_t first, size_t n_rows) {
+    crbm_lists *lists = &states->lists;
+    const size_t width = states->width;
     if (!rows->starts || rows->picks) return false;
     const int64_t *starts = rows->starts + first;
-    lists->amounts = NULL;
     lists->stride = 0;
     for (size_t r = 0; r < n_rows; r++) {
         if (starts[r] < 0 || starts[r] > starts[r + 1] || (size_t)starts[r + 1] > rows->n_stored) return false;
         lists->stride = crbm_max(lists->stride, (size_t)(starts[r + 1] - starts[r]));
     }
-    if (lists->stride > capacity / n_rows) return false;
+    if (lists->stride > width) return false;
+    lists->scattered = 64 * lists->stride < width;
     unsigned odd = 0;
     for (size_t r = 0; r < n_rows; r++) {
         const size_t start = (size_t)starts[r], count = (size_t)starts[r + 1] - start;
         const uint32_t *indices = (const uint32_t *)rows->indices + start;
         for (size_t k = 1; k < count; k++) odd |= indices[k] <= indices[k - 1];
-        for (size_t k = 0; k < count; k++) odd |= number_at(rows->values, rows->number, start + k) != 1;
         odd |= count && indices[count - 1] >= width;
         if (count) memcpy(lists->indices + r * lists->stride, indices, count * sizeof *indices);
         lists->counts[r] = (uint32_t)count;
     }
-    return !odd;
+    return !odd && are_ones(rows, (size_t)starts[0], (size_t)starts[n_rows]);
 }

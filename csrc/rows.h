@@ -4,19 +4,14 @@
 
 #include "layer.h"
 
-typedef enum { CRBM_UINT8, CRBM_FLOAT32, CRBM_FLOAT64 } crbm_number;
-
 typedef struct {
     size_t n_rows;
     const int64_t *picks; /* (n_rows): which stored rows, or NULL for the first ones */
     crbm_number number;
     const void *values;
 
-    /* Dense: the layer's column c is (stored row[order[c]] - offsets[c]) * factors[c]. Without `order`, it is
-       the stored row's own column c. */
-    ptrdiff_t row_bytes;
-    const uint32_t *order;
-    const double *offsets, *factors;
+    ptrdiff_t row_bytes; /* of dense rows */
+    crbm_scaling scaling;
 
     /* Compressed sparse rows, if `starts` is set; for binary layers only. Indices are checked, may come in any
        order, and add up where they repeat. */
@@ -34,8 +29,7 @@ crbm_matrix crbm_plain_rows(const crbm_rows *, const crbm_layer *, size_t first)
 /* Surveys a binary layer's values, without writing to them, and returns what it found. scratch: (slots) */
 unsigned crbm_check_binary(const crbm_states *, const crbm_layer *, size_t n_rows, float *scratch);
 
-/* Lists sparse rows as they are stored, if they are plain ones in rising order and fit. Sets the lists' stride.
-   Very wide rows then cost nothing for their zeros. capacity: of `indices`, over all rows */
-bool crbm_list_stored_ones(crbm_lists *, size_t capacity, const crbm_rows *, size_t width, size_t first, size_t n_rows);
+/* Sets only the states' lists, from sparse rows as they are stored, if those are plain ones in rising order. */
+bool crbm_list_stored_ones(crbm_states *, const crbm_rows *, size_t first, size_t n_rows);
 
 #endif

@@ -2,21 +2,28 @@
 
 #include <string.h>
 
-crbm_lists crbm_take_lists(crbm_arena *arena, size_t n_lists, size_t capacity) {
-    /* Listing writes whole vectors. */
-    crbm_lists lists = {.stride = crbm_stride(capacity + CRBM_LINE)};
-    lists.indices = crbm_take(arena, n_lists * lists.stride, sizeof *lists.indices);
-    lists.amounts = crbm_take(arena, n_lists * lists.stride, sizeof *lists.amounts);
-    lists.counts = crbm_take(arena, n_lists, sizeof *lists.counts);
-    return lists;
+static crbm_states take_all_but_values(crbm_arena *arena, size_t n_rows, size_t width) {
+    crbm_states states = {.width = width, .n_words = crbm_divide_up(width, 64)};
+    states.bits = crbm_take(arena, n_rows * states.n_words, sizeof *states.bits);
+    states.forms = crbm_take(arena, n_rows, sizeof *states.forms);
+    states.lists.stride = crbm_stride(width + CRBM_LINE); /* listing writes whole vectors */
+    states.lists.indices = crbm_take(arena, n_rows * states.lists.stride, sizeof *states.lists.indices);
+    states.lists.amounts = crbm_take(arena, n_rows * states.lists.stride, sizeof *states.lists.amounts);
+    states.lists.counts = crbm_take(arena, n_rows, sizeof *states.lists.counts);
+    return states;
 }
 
 crbm_states crbm_take_states(crbm_arena *arena, size_t n_rows, size_t width) {
-    crbm_states states = {.width = width, .n_words = crbm_divide_up(width, 64)};
+    crbm_states states = take_all_but_values(arena, n_rows, width);
     states.values = crbm_take_matrix(arena, n_rows, width);
-    states.bits = crbm_take(arena, n_rows * states.n_words, sizeof *states.bits);
-    states.forms = crbm_take(arena, n_rows, sizeof *states.forms);
-    states.lists = crbm_take_lists(arena, n_rows, width);
+    return states;
+}
+
+crbm_states crbm_take_transpose(crbm_arena *arena, const crbm_states *source, size_t n_rows) {
+    const size_t n_slots = crbm_round_up(source->width, CRBM_STRIP);
+    crbm_states states = take_all_but_values(arena, n_slots, n_rows);
+    states.values = source->values;
+    states.lists.starts = crbm_take(arena, n_slots, sizeof *states.lists.starts); /* the lists are many and short */
     return states;
 }
 
@@ -33,9 +40,9 @@ crbm_states crbm_states_from(const crbm_states *states, size_t row) {
     view.values = crbm_from(view.values, row, 0);
     view.bits += row * view.n_words;
     view.forms += row;
-    view.lists.indices += row * view.lists.stride;
-    view.lists.amounts += row * view.lists.stride;
     view.lists.counts += row;
+    if (view.lists.starts) view.lists.starts += row;
+    else view.lists.indices += row * view.lists.stride, view.lists.amounts += row * view.lists.stride;
     return view;
 }
 

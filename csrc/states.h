@@ -4,14 +4,21 @@
 
 #include "base.h"
 
-/* Row r is the sum over k < counts[r] of amounts[r * stride + k] at position indices[r * stride + k]. */
+/* Row r is the sum over k < counts[r] of amounts[start + k] at position indices[start + k]. */
 typedef struct {
     uint32_t *indices;
     float *amounts; /* NULL stands for all ones */
     uint32_t *counts;
     size_t stride;
+    size_t *starts; /* NULL stands for r * stride */
     bool scattered; /* a hint that the rows have few positions in common */
 } crbm_lists;
+
+CRBM_INLINE size_t crbm_list_start(const crbm_lists *lists, size_t row) {
+    return lists->starts ? lists->starts[row] : row * lists->stride;
+}
+
+enum { CRBM_STRIP = 2 * CRBM_LINE }; /* slots that are transposed, and weight rows that are repacked, at a time */
 
 enum {
     CRBM_ROW_REAL = 1,    /* holds something other than 0 and 1 */
@@ -34,14 +41,16 @@ typedef struct {
 /* What lets a fixed-point product pay only for the units that flipped since the last one. */
 typedef struct {
     bool valid;
+    bool fleeting;     /* the weights change before the next product, so the sums are not worth storing */
     uint64_t *bits;    /* (rows, the source's n_words): the states that were summed */
     uint32_t *sums;    /* (rows, stride): their integer sums */
     crbm_flips *flips; /* (rows) */
     size_t stride;
 } crbm_sums;
 
-crbm_lists crbm_take_lists(crbm_arena *, size_t n_lists, size_t capacity);
 crbm_states crbm_take_states(crbm_arena *, size_t n_rows, size_t width);
+/* Room for the bits and lists of the transpose of up to n_rows states. The values are shared, and stay as they lie. */
+crbm_states crbm_take_transpose(crbm_arena *, const crbm_states *, size_t n_rows);
 crbm_sums crbm_take_sums(crbm_arena *, size_t n_rows, size_t source_width, size_t target_width);
 
 /* A view that starts at `row`. */

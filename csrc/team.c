@@ -71,6 +71,24 @@ void crbm_team_serve(crbm_team *team, size_t worker) {
         if (run_one(team, worker)) n_spins = 0;
 }
 
+enum { NOT_WAITING, WAITING, RESERVED, MOST_WAITING_SPINS = 600 }; /* which take about 0.1 ms */
+
+void crbm_post_serve(crbm_post *post) {
+    for (;;) {
+        crbm_team_serve(post->team, post->worker);
+        store(&post->state, WAITING);
+        for (unsigned n_spins = 0; load(&post->state) != NOT_WAITING; spin(&n_spins))
+            if (n_spins > MOST_WAITING_SPINS && replace(&post->state, WAITING, NOT_WAITING)) return;
+    }
+}
+
+bool crbm_post_offer(crbm_post *post, crbm_team *team, size_t worker) {
+    if (!replace(&post->state, WAITING, RESERVED)) return false;
+    post->team = team, post->worker = worker;
+    store(&post->state, NOT_WAITING);
+    return true;
+}
+
 void crbm_team_close(crbm_team *team) { store(&team->closed, 1); }
 
 bool crbm_team_stopped(crbm_team *team, size_t worker) {
@@ -83,7 +101,7 @@ bool crbm_team_stopped(crbm_team *team, size_t worker) {
 
 size_t crbm_block_rows(size_t n_rows, size_t most) {
     size_t n_blocks = crbm_divide_up(n_rows, most);
-    if (n_rows >= 16) n_blocks = crbm_round_up(n_blocks, 2); /* so that two threads finish together */
+    if (n_rows >= 8) n_blocks = crbm_round_up(n_blocks, 2); /* so that two threads finish together */
     return crbm_divide_up(n_rows, n_blocks);
 }
 

@@ -26,6 +26,18 @@ void crbm_team_run(crbm_team *, crbm_task *, void *context, size_t n_tasks);
 void crbm_team_serve(crbm_team *, size_t worker);
 void crbm_team_close(crbm_team *);
 
+/* Where a helper waits for a moment after each team, because being woken takes as long as a small job. */
+typedef struct {
+    uint64_t state;
+    crbm_team *team;
+    size_t worker;
+} crbm_post;
+
+/* Serves the post's team, and then each that is offered in time. */
+void crbm_post_serve(crbm_post *);
+/* Takes a waiting helper and gives it this team, or returns false. Its last team is then no longer looked at. */
+bool crbm_post_offer(crbm_post *, crbm_team *, size_t worker);
+
 /* The core that the caller is on, so that the host can keep helpers off it; or -1. */
 int crbm_current_core(void);
 

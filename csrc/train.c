@@ -3,37 +3,51 @@
 
 #include "trainer.h"
 
+/* Hidden units. sgemm repacks the states for each panel, so it wants them wider than the other kernels do. */
+enum { PANEL_WIDTH = 64, GEMM_PANEL_WIDTH = 256 };
+
+/* Whether chains take more than one sweep under the same weights. */
+static bool sweeps_again(const crbm_training *training) { return training->k * training->n_betas > 1; }
+
+static crbm_worker take_worker(const crbm_trainer *t, crbm_arena *arena, size_t most_negative, size_t most_positive) {
+    const size_t block_rows = crbm_min(crbm_max(most_negative, most_positive), crbm_most_chains(t->model, t->blas));
+    const size_t width = t->model->panel_width + 1;
+    crbm_worker w = {.chains = crbm_take_chains(arena, t->model, t->blas, block_rows)};
+    w.chains.sums[CRBM_HIDDEN].fleeting = !sweeps_again(t->training);
+    w.uniforms = crbm_take(arena, block_rows, sizeof *w.uniforms);
+    w.partners = crbm_take(arena, block_rows, sizeof *w.partners);
+    w.slopes = crbm_take(arena, t->training->n_betas * block_rows, sizeof *w.slopes);
+    w.means = crbm_take_matrix(arena, most_negative + most_positive, width);
+    w.draws = crbm_take_matrix(arena, t->model->layers[CRBM_HIDDEN].discrete ? 0 : most_positive, width);
+    w.gradient = crbm_take_matrix(arena, CRBM_SLAB, width);
+    w.params = crbm_take_matrix(arena, CRBM_MAX_PARAMS, width);
+    float **vectors[] = {&w.centre, &w.sums, &w.data_sums, &w.shifts, &w.thresholds, &w.factors};
+    for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++) *vectors[i] = crbm_take(arena, width, sizeof(float));
+    return w;
+}
+
 static void lay_out(crbm_trainer *t, crbm_arena *arena, size_t most_positive) {
-    const size_t n_visible = t->model->layers[CRBM_VISIBLE].n_slots, n_hidden = t->model->layers[CRBM_HIDDEN].n_slots;
+    const crbm_model *model = t->model;
+    const size_t n_visible = model->layers[CRBM_VISIBLE].n_slots;
     const size_t most_negative = t->training->method == CRBM_CD ? most_positive : t->training->n_chains;
     const size_t n_rows = most_negative + most_positive;
-    const size_t block_rows = crbm_min(crbm_max(most_negative, most_positive), crbm_most_chains(t->model, t->blas));
     t->visible = crbm_take_states(arena, n_rows, n_visible);
-    t->hidden = crbm_take_states(arena, crbm_persistent_rows(t->training), n_hidden);
-    t->means = crbm_take_matrix(arena, n_rows, n_hidden + 1);
+    t->hidden = crbm_take_states(arena, crbm_persistent_rows(t->training), model->layers[CRBM_HIDDEN].n_slots);
     t->row_weights = crbm_take(arena, n_rows, sizeof(float));
-    t->zeros = crbm_take(arena, crbm_max(n_visible, n_hidden), sizeof(float));
-    t->hidden_centre = crbm_take(arena, n_hidden + 1, sizeof(float));
-    t->hidden_sums = crbm_take(arena, n_hidden, sizeof(float));
-    t->thresholds = crbm_take(arena, n_hidden, sizeof(float));
-    t->visible_shifts = crbm_take(arena, n_visible, sizeof(float));
-    for (crbm_partial *partial = t->partials; partial < t->partials + CRBM_MOST_PARTS; partial++) {
-        for (crbm_side side = CRBM_VISIBLE; side <= CRBM_HIDDEN; side++) {
-            const crbm_layer *layer = &t->model->layers[side];
-            partial->hidden[side] = crbm_take(arena, n_hidden + 1, sizeof(float));
-            partial->params[side] = crbm_take_matrix(arena, layer->discrete ? 0 : CRBM_MAX_PARAMS, layer->n_slots);
-        }
-        partial->hidden_shifts = crbm_take(arena, n_hidden, sizeof(float));
+    t->by_rows = t->by_slots = (crbm_operand){.kernels = model->kernels, .blas = t->blas, .states = t->visible};
+    t->by_slots.states = crbm_take_transpose(arena, &t->visible, n_rows);
+    t->by_slots.n_rows = n_visible, t->by_slots.transposed = true;
+    t->visible_centre = t->training->centred ? model->visible_means : crbm_take(arena, n_visible, sizeof(float));
+    t->visible_params = crbm_take_matrix(arena, CRBM_MAX_PARAMS, n_visible);
+    t->steps = crbm_take(arena, model->n_panels, sizeof *t->steps);
+    for (size_t number = 0; number < model->n_panels; number++) {
+        float *shifts = crbm_take(arena, n_visible, sizeof *shifts);
+        if (t->steps) t->steps[number].visible_shifts = shifts;
     }
     t->workers = crbm_take(arena, crbm_team_size(t->team), sizeof *t->workers);
-    for (size_t w = 0; w < crbm_team_size(t->team); w++) {
-        crbm_worker worker = {.chains = crbm_take_chains(arena, t->model, t->blas, block_rows)};
-        worker.columns = crbm_take_lists(arena, CRBM_STRIP, n_rows);
-        worker.gradient = crbm_take_matrix(arena, CRBM_DENSE_SLAB, n_hidden + 1);
-        worker.uniforms = crbm_take(arena, block_rows, sizeof *worker.uniforms);
-        worker.partners = crbm_take(arena, block_rows, sizeof *worker.partners);
-        worker.slopes = crbm_take(arena, t->training->n_betas * block_rows, sizeof *worker.slopes);
-        if (t->workers) t->workers[w] = worker;
+    for (size_t number = 0; number < crbm_team_size(t->team); number++) {
+        const crbm_worker worker = take_worker(t, arena, most_negative, most_positive);
+        if (t->workers) t->workers[number] = worker;
     }
 }
 
@@ -42,7 +56,7 @@ static unsigned packs_for(const crbm_model *model, const crbm_training *training
     if (!blas->gemm) return CRBM_PACK_ALL;
     if (blas->always || !model->layers[CRBM_HIDDEN].discrete) return 0;
     if (!crbm_model_suits_fixed(model)) return CRBM_PACK_TRANSPOSED;
-    return CRBM_PACK_FIXED_HIDDEN | (training->k * training->n_betas > 1 ? CRBM_PACK_FIXED_VISIBLE : 0);
+    return CRBM_PACK_FIXED_HIDDEN | (sweeps_again(training) ? CRBM_PACK_FIXED_VISIBLE : 0);
 }
 
 static void begin_update(crbm_trainer *t, size_t update) {
@@ -55,11 +69,13 @@ static void begin_update(crbm_trainer *t, size_t update) {
     const double n_sweeps = (double)t->training->k * (double)(t->training->n_betas * t->n_negative);
     t->slow = n_sweeps * (double)(t->visible.width + 200) * (double)(t->hidden.width + 200) > 1e10;
     float *positive = t->row_weights + t->n_negative;
+    double data_weight = 0;
     for (size_t row = 0; row < t->n_positive; row++)
-        positive[row] = (batches->weights ? batches->weights[t->first + row] : 1) / (float)t->n_positive;
+        data_weight += positive[row] = (batches->weights ? batches->weights[t->first + row] : 1) / (float)t->n_positive;
     for (size_t row = 0; row < t->n_negative; row++)
         t->row_weights[row] = from_data ? -positive[row] : -1 / (float)t->n_negative;
-    if (t->training->centred) memcpy(t->hidden_centre, t->training->hidden_means, t->hidden.width * sizeof(float));
+    t->data_weight = (float)data_weight;
+    t->total_weight = from_data ? 0 : t->data_weight - 1;
 }
 
 static void keep_chains(const crbm_trainer *t) {
@@ -70,7 +86,6 @@ static void keep_chains(const crbm_trainer *t) {
 static void restore_chains(const crbm_trainer *t) {
     const crbm_matrix kept = {t->training->chains, t->hidden.width};
     t->model->kernels->copy(t->hidden.values, kept, crbm_persistent_rows(t->training), t->hidden.width);
-    t->model->kernels->survey(&t->hidden, crbm_persistent_rows(t->training));
 }
 
 static crbm_outcome run_updates(crbm_trainer *t) {
@@ -83,32 +98,37 @@ static crbm_outcome run_updates(crbm_trainer *t) {
             restore_chains(t);
             return CRBM_STOPPED;
         }
-        crbm_measure_phases(t);
         if (!crbm_apply_update(t)) return CRBM_DIVERGED;
         t->training->n_updates++;
     }
     return CRBM_DONE;
 }
 
-crbm_outcome crbm_train(crbm_model *model, crbm_training *training, const crbm_batches *batches, const crbm_blas *blas,
-                        crbm_team *team) {
-    if (crbm_model_pack(model, packs_for(model, training, blas)) != CRBM_DONE) return CRBM_OUT_OF_MEMORY;
+static crbm_outcome train_split(crbm_trainer *t) {
     size_t most_positive = 0;
-    for (size_t u = 0; u < batches->n_updates; u++)
-        most_positive = crbm_max(most_positive, (size_t)(batches->bounds[u + 1] - batches->bounds[u]));
-
-    crbm_trainer t = {.model = model, .training = training, .batches = batches, .blas = blas, .team = team};
+    for (size_t u = 0; u < t->batches->n_updates; u++)
+        most_positive = crbm_max(most_positive, (size_t)(t->batches->bounds[u + 1] - t->batches->bounds[u]));
     crbm_arena arena = {0};
-    lay_out(&t, &arena, most_positive);
+    lay_out(t, &arena, most_positive);
     void *memory = crbm_arena_allocate(&arena, true);
     if (!memory) return CRBM_OUT_OF_MEMORY;
-    lay_out(&t, &arena, most_positive);
-    t.centres[CRBM_VISIBLE] = training->centred ? model->visible_means : t.zeros;
-    t.centres[CRBM_HIDDEN] = t.hidden_centre;
-
-    restore_chains(&t);
-    const crbm_outcome outcome = run_updates(&t);
-    keep_chains(&t);
+    lay_out(t, &arena, most_positive);
+    restore_chains(t);
+    const crbm_outcome outcome = run_updates(t);
+    keep_chains(t);
     free(memory);
+    return outcome;
+}
+
+crbm_outcome crbm_train(crbm_model *model, crbm_training *training, const crbm_batches *batches, const crbm_blas *blas,
+                        crbm_team *team) {
+    const bool relies_on_gemm = blas->gemm && (blas->always || model->kernels->lanes < 8);
+    crbm_model split;
+    if (crbm_model_split(&split, model, relies_on_gemm ? GEMM_PANEL_WIDTH : PANEL_WIDTH,
+                         packs_for(model, training, blas)) != CRBM_DONE)
+        return CRBM_OUT_OF_MEMORY;
+    const crbm_outcome outcome = train_split(
+        &(crbm_trainer){.model = &split, .training = training, .batches = batches, .blas = blas, .team = team});
+    crbm_model_join(model, &split);
     return outcome;
 }

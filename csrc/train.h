@@ -17,6 +17,7 @@ typedef struct {
     /* With u = scales * weights, the penalty is l2 / 2 * sum(u^2) + l1 / 2 * (sum over hidden units of sum(|u|)^2). */
     float l2, l1;
     const float *scales; /* (visible slots) */
+    const float *gains;  /* (visible slots): how many times the rate their weights and biases learn at */
     uint64_t seed;
 
     uint64_t n_updates;
@@ -40,7 +41,8 @@ typedef struct {
     size_t n_updates;
 } crbm_batches;
 
-/* If stopped, the model is that of the last finished update. If diverged, it is of no use. */
+/* The hidden layer is one block. If stopped, the model is that of the last finished update. If diverged, it is of no
+   use. Its packs go stale. */
 crbm_outcome crbm_train(crbm_model *, crbm_training *, const crbm_batches *, const crbm_blas *, crbm_team *);
 
 #endif

@@ -4,27 +4,30 @@
 
 #include "train.h"
 
-enum { CRBM_MOST_PARTS = 32 }; /* tasks that each keep their own partial sums, which are then added in order */
+enum { CRBM_SLAB = 8 * CRBM_STRIP }; /* the most weight rows whose gradient is found at once */
 
 typedef struct {
     crbm_chains chains;
-    crbm_lists columns;   /* (CRBM_STRIP) lists of rows */
-    crbm_matrix gradient; /* (slab, hidden slots + 1) */
-    float *uniforms;      /* (block rows) */
-    uint32_t *partners;   /* (block rows) */
-    double *slopes;       /* (n_betas, block rows) */
+    float *uniforms;    /* (block rows) */
+    uint32_t *partners; /* (block rows) */
+    double *slopes;     /* (n_betas, block rows) */
+
+    /* For the panel in hand. The last panel has one more column, for a unit that is always on. */
+    crbm_matrix means;    /* (rows): row weight * (E[h | v] - centre) */
+    crbm_matrix draws;    /* (data rows), for real hidden units */
+    crbm_matrix gradient; /* (CRBM_SLAB) */
+    crbm_matrix params;   /* (CRBM_MAX_PARAMS): their gradient */
+    float *centre, *sums, *data_sums, *shifts, *thresholds, *factors;
 } crbm_worker;
 
-/* Sums over some of the rows, or over some of the weights. */
+/* What a panel's step leaves for the whole model. */
 typedef struct {
-    float *hidden[2]; /* (hidden slots + 1): of the weighted, centred means in the negative and the positive phase */
-    crbm_matrix params[2]; /* (CRBM_MAX_PARAMS, slots) for each side */
-    float *hidden_shifts;  /* (hidden slots) */
+    float *visible_shifts; /* (visible slots): to take from the bias */
     float largest;
-} crbm_partial;
+} crbm_panel_step;
 
 typedef struct {
-    crbm_model *model;
+    crbm_model *model; /* in panels */
     crbm_training *training;
     const crbm_batches *batches;
     const crbm_blas *blas;
@@ -36,18 +39,15 @@ typedef struct {
     bool slow; /* too slow to wait for, so a stop abandons it */
     crbm_states visible;
     float *row_weights; /* each phase's share of the gradient, negative for the chains */
-    crbm_matrix means;  /* (rows, hidden slots + 1): row weight * (E[h | v] - centre), then the row weight itself */
-    crbm_states hidden; /* of the persistent chains */
+    float data_weight, total_weight;
+    crbm_states hidden; /* of the persistent chains; only the values last from one update to the next */
 
-    const float *centres[2];
-    float *zeros, *hidden_centre, *hidden_sums, *thresholds, *visible_shifts;
-    crbm_path gradient_path;
-    size_t n_row_parts, n_weight_parts;
-    crbm_partial partials[CRBM_MOST_PARTS];
+    crbm_operand by_rows, by_slots; /* `visible` and its transpose */
+    const float *visible_centre;
+    crbm_matrix visible_params; /* their gradient */
+    crbm_panel_step *steps;
     crbm_worker *workers;
 } crbm_trainer;
-
-enum { CRBM_DENSE_SLAB = 4 * CRBM_STRIP }; /* weight rows for one call of sgemm */
 
 CRBM_INLINE size_t crbm_persistent_rows(const crbm_training *training) {
     return training->method == CRBM_CD ? 0 : training->n_betas * training->n_chains;
@@ -57,9 +57,7 @@ CRBM_INLINE size_t crbm_trainer_rows(const crbm_trainer *t) { return t->n_negati
 
 /* Reads the batch and advances the chains, which leaves both phases in `visible`. */
 void crbm_sample_phases(crbm_trainer *);
-/* Fills `means` and the partial sums over rows, and draws the chains' next hidden states. */
-void crbm_measure_phases(crbm_trainer *);
-/* Returns false if the model is no longer finite. */
+/* Steps every parameter, and draws the chains' next hidden states. Returns false if the model is no longer finite. */
 bool crbm_apply_update(crbm_trainer *);
 
 #endif

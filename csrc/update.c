@@ -1,4 +1,5 @@
-/* One step of every parameter. Each strip of weights gets its gradient, its step and its repacking in one visit. */
+/* One step of every parameter. Given the visible states, a panel of hidden units needs nothing from the others. So one
+   task takes it from its inputs to its repacked weights, which stay in one core's cache throughout. */
 #include <math.h>
 #include <string.h>
 
@@ -8,124 +9,212 @@
 #define LARGEST_WEIGHT 1e6f
 enum { RESCALE_EVERY = 16 }; /* updates */
 
-static size_t slab_rows(const crbm_trainer *t) {
-    return t->gradient_path == CRBM_BY_GEMM ? CRBM_DENSE_SLAB : CRBM_STRIP;
+/* Both products' operands */
+
+static void list_slots(const crbm_trainer *t, size_t first, size_t n_slots) {
+    const crbm_states part = crbm_operand_rows(&t->by_slots, first, n_slots).states;
+    const crbm_lists *lists = &part.lists;
+    for (size_t slot = 0, at = first * lists->stride; slot < n_slots; at += lists->counts[slot++])
+        lists->starts[slot] = at;
+    t->model->kernels->list_rows(&part, n_slots, false);
+    for (size_t slot = 0; !t->by_slots.all_ones && slot < n_slots; slot++)
+        for (size_t at = lists->starts[slot]; at < lists->starts[slot] + lists->counts[slot]; at++)
+            lists->amounts[at] = crbm_active_value(&t->visible, lists->indices[at], first + slot);
 }
 
-/* gradient = visible[:, first : first + n].T x means */
-static void find_gradient(const crbm_trainer *t, const crbm_worker *worker, size_t first, size_t n) {
-    const crbm_kernels *kernels = t->model->kernels;
-    const size_t width = t->hidden.width + 1, n_rows = crbm_trainer_rows(t);
-    if (t->gradient_path == CRBM_BY_GEMM) {
-        t->blas->gemm(worker->gradient, crbm_from(t->visible.values, 0, first), true, t->means, false, n, width, n_rows,
-                      0);
-    } else {
-        crbm_lists columns = worker->columns;
-        if (!crbm_any_real(&t->visible, n_rows)) columns.amounts = NULL;
-        kernels->list_columns(&columns, &t->visible, n_rows, first);
-        kernels->sum_rows(worker->gradient, t->means, NULL, width, &columns, n);
+static void prepare_part(void *context, size_t task, size_t worker) {
+    (void)worker;
+    const crbm_trainer *t = context;
+    const size_t n_parts = crbm_team_size(t->team), n_rows = crbm_trainer_rows(t), n_visible = t->visible.width;
+    if (t->by_rows.path == CRBM_BY_ROW_SUMS) {
+        const size_t first = task * n_rows / n_parts, end = (task + 1) * n_rows / n_parts;
+        const crbm_states part = crbm_states_from(&t->visible, first);
+        t->model->kernels->list_rows(&part, end - first, !t->by_rows.all_ones);
     }
+    if (crbm_reads_values(&t->by_slots)) return;
+    const size_t n_strips = crbm_divide_up(n_visible, CRBM_STRIP), first = task * n_strips / n_parts * CRBM_STRIP,
+                 end = (task + 1) * n_strips / n_parts * CRBM_STRIP;
+    for (size_t slot = first; slot < end; slot += CRBM_STRIP)
+        t->model->kernels->transpose_bits(&t->by_slots.states, &t->visible, slot);
+    if (t->by_slots.path == CRBM_BY_ROW_SUMS) list_slots(t, first, end - first);
 }
 
-static float total_row_weight(const crbm_trainer *t) {
-    return t->partials[0].hidden[0][t->hidden.width] + t->partials[0].hidden[1][t->hidden.width];
+static void prepare_operands(crbm_trainer *t) {
+    const size_t n_rows = crbm_trainer_rows(t), n_active = crbm_count_active(&t->visible, n_rows);
+    const size_t width = crbm_model_panel(t->model, 0).width;
+    t->by_rows.n_rows = t->by_slots.states.width = n_rows;
+    t->by_rows.all_ones = t->by_slots.all_ones = !crbm_any_real(&t->visible, n_rows);
+    crbm_choose_path(&t->by_rows, n_active, width);
+    crbm_choose_path(&t->by_slots, n_active, width);
+    if (crbm_reads_values(&t->by_rows) || crbm_reads_values(&t->by_slots)) crbm_fill(&t->visible, n_rows);
+    crbm_team_run(t->team, prepare_part, t, crbm_team_size(t->team));
 }
 
-static void step_weights(void *context, size_t task, size_t worker_number) {
-    crbm_trainer *t = context;
-    const crbm_model *model = t->model;
-    const crbm_worker *worker = &t->workers[worker_number];
-    const size_t n_visible = t->visible.width, n_hidden = t->hidden.width, slab = slab_rows(t),
-                 n_slabs = crbm_divide_up(n_visible, slab);
-    const float total_weight = total_row_weight(t);
-    float *hidden_shifts = t->partials[task].hidden_shifts, largest = 0;
-    memset(hidden_shifts, 0, n_hidden * sizeof(float));
-    for (size_t s = task * n_slabs / t->n_weight_parts; s < (task + 1) * n_slabs / t->n_weight_parts; s++) {
-        const size_t first = s * slab, n = crbm_min(slab, n_visible - first);
-        const crbm_step step = {.rate = t->rate,
-                                .l2 = t->training->l2,
-                                .visible_means = t->centres[CRBM_VISIBLE] + first,
-                                .scales = t->training->scales + first,
-                                .hidden_sums = t->hidden_sums,
-                                .hidden_means = t->centres[CRBM_HIDDEN],
-                                .thresholds = t->training->l1 > 0 ? t->thresholds : NULL,
-                                .visible_shifts = t->visible_shifts + first,
-                                .hidden_shifts = hidden_shifts};
-        find_gradient(t, worker, first, n);
-        largest = fmaxf(largest, model->kernels->update(crbm_from(model->weights[CRBM_VISIBLE], first, 0),
-                                                        worker->gradient, &step, n, n_hidden));
-        crbm_model_repack(model, first, first + n);
-        for (size_t i = 0; i < n; i++) {
-            float gradient = crbm_row(worker->gradient, i)[n_hidden] - step.visible_means[i] * total_weight;
-            model->layers[CRBM_VISIBLE].bias[first + i] += t->rate * gradient - step.visible_shifts[i];
+/* One panel */
+
+typedef struct {
+    const crbm_trainer *trainer;
+    const crbm_kernels *kernels;
+    const crbm_worker *worker;
+    size_t number;
+    crbm_panel panel;
+    crbm_layer hidden;   /* the panel's units alone */
+    float *hidden_means; /* their running average on the data */
+    bool is_last;
+} panel_task;
+
+static crbm_stream stream_for(const panel_task *p, crbm_purpose purpose) {
+    const crbm_training *training = p->trainer->training;
+    return (crbm_stream){
+        .seed = training->seed, .step = training->n_updates, .sweep = (uint32_t)p->number, .purpose = purpose};
+}
+
+static void add_to(const crbm_kernels *kernels, float *total, float factor, const float *term, size_t width) {
+    kernels->axpy(crbm_repeated(total), factor, crbm_repeated(term), crbm_repeated(total), 1, width);
+}
+
+static void clear(crbm_matrix matrix, size_t n_rows) { memset(matrix.data, 0, n_rows * matrix.stride * sizeof(float)); }
+
+static bool rescales_now(const panel_task *p) {
+    return !p->hidden.discrete && (p->trainer->training->n_updates + 1) % RESCALE_EVERY == 0;
+}
+
+/* From the hidden inputs of the data, the factors that move each unit's variance toward 1. */
+static void find_factors(const panel_task *p, crbm_matrix inputs) {
+    const crbm_trainer *t = p->trainer;
+    const crbm_stream stream = stream_for(p, CRBM_FOR_START);
+    const float *weights = t->row_weights + t->n_negative, share = (float)t->n_positive / ((float)t->n_positive + 500);
+    crbm_layer_respond(&p->hidden, p->worker->draws, inputs, t->n_positive, &stream);
+    for (size_t j = 0; j < p->panel.width; j++) {
+        float excess = 0;
+        for (size_t row = 0; row < t->n_positive; row++) {
+            const float distance = crbm_row(p->worker->draws, row)[j] - p->hidden_means[j];
+            excess += weights[row] * (distance * distance - 1);
         }
+        p->worker->factors[j] = 1 / sqrtf(1 + share * fminf(excess / fmaxf(t->data_weight, 1), 9));
     }
-    t->partials[task].largest = largest;
 }
 
-static void add_to(const crbm_trainer *t, float *total, float factor, const float *term, size_t width) {
-    t->model->kernels->axpy(crbm_repeated(total), factor, crbm_repeated(term), crbm_repeated(total), 1, width);
-}
-
-/* Adds the parts' sums over rows into the first part's. */
-static void gather_row_sums(crbm_trainer *t) {
-    const crbm_partial *total = t->partials;
-    for (const crbm_partial *partial = total + 1; partial < total + t->n_row_parts; partial++) {
-        for (int i = 0; i < 2; i++) {
-            add_to(t, total->hidden[i], 1, partial->hidden[i], t->hidden.width + 1);
-            if (!t->model->layers[i].discrete)
-                add_to(t, total->params[i].data, 1, partial->params[i].data, CRBM_MAX_PARAMS * total->params[i].stride);
-        }
+/* Fills the worker's `means`, their sums and the gradient of the units' own parameters. */
+static void measure(const panel_task *p) {
+    const crbm_trainer *t = p->trainer;
+    const crbm_worker *w = p->worker;
+    const size_t n_rows = crbm_trainer_rows(t), width = p->panel.width, bytes = width * sizeof(float);
+    const crbm_matrix data = crbm_from(w->means, t->n_negative, 0);
+    crbm_multiply(w->means, &t->by_rows, p->panel.weights, p->hidden.bias, width);
+    if (t->training->method != CRBM_CD) {
+        const crbm_stream stream = stream_for(p, CRBM_FOR_NEXT);
+        crbm_layer_respond(&p->hidden, crbm_from(t->hidden.values, 0, p->panel.first), w->means, t->n_negative,
+                           &stream);
     }
-    t->model->kernels->axpy(crbm_repeated(t->hidden_sums), 1, crbm_repeated(total->hidden[0]),
-                            crbm_repeated(total->hidden[1]), 1, t->hidden.width);
+    if (rescales_now(p)) find_factors(p, data);
+    if (!p->hidden.discrete) clear(w->params, CRBM_MAX_PARAMS);
+    crbm_layer_add_gradient(&p->hidden, w->params, w->means, CRBM_HIDDEN, t->row_weights, n_rows);
+    crbm_layer_respond(&p->hidden, w->means, w->means, n_rows, NULL);
+
+    if (t->training->centred) memcpy(w->centre, p->hidden_means, bytes);
+    memset(w->data_sums, 0, bytes);
+    p->kernels->centre(data, w->data_sums, w->centre, t->row_weights + t->n_negative, t->n_positive, width);
+    memcpy(w->sums, w->data_sums, bytes);
+    p->kernels->centre(w->means, w->sums, w->centre, t->row_weights, t->n_negative, width);
+    /* The gradient's column for a unit that is always on is the visible bias's. */
+    for (size_t row = 0; p->is_last && row < n_rows; row++) crbm_row(w->means, row)[width] = t->row_weights[row];
 }
 
 /* The penalty's slope is l1 * (the unit's sum of magnitudes). Shrinking by it, but not past 0, gives true zeros. */
-static void set_thresholds(crbm_trainer *t) {
-    memset(t->thresholds, 0, t->hidden.width * sizeof(float));
-    t->model->kernels->add_magnitudes(t->thresholds, t->model->weights[CRBM_VISIBLE], t->training->scales,
-                                      t->visible.width, t->hidden.width);
-    for (size_t j = 0; j < t->hidden.width; j++) t->thresholds[j] *= t->rate * t->training->l1;
+static const float *find_thresholds(const panel_task *p) {
+    const crbm_trainer *t = p->trainer;
+    float *thresholds = p->worker->thresholds;
+    if (t->training->l1 <= 0) return NULL;
+    memset(thresholds, 0, p->panel.width * sizeof(float));
+    p->kernels->add_magnitudes(thresholds, p->panel.weights, t->training->scales, t->visible.width, p->panel.width);
+    for (size_t j = 0; j < p->panel.width; j++) thresholds[j] *= t->training->l1;
+    return thresholds;
 }
 
-static void follow_hidden_means(crbm_trainer *t) {
-    const float *sums = t->partials[0].hidden[1], weight = sums[t->hidden.width];
-    const float share = RUNNING_SHARE / fmaxf(1, RUNNING_SHARE * weight);
-    float *means = t->training->hidden_means;
-    for (size_t j = 0; j < t->hidden.width; j++)
-        means[j] += share * (sums[j] + weight * (t->hidden_centre[j] - means[j]));
+/* Each slab of weight rows gets its gradient, its step and its repacking in one visit. */
+static void step_weights(const panel_task *p) {
+    const crbm_trainer *t = p->trainer;
+    const crbm_worker *w = p->worker;
+    const size_t width = p->panel.width;
+    crbm_step step = {.rate = t->rate,
+                      .l2 = t->training->l2,
+                      .hidden_sums = w->sums,
+                      .hidden_means = w->centre,
+                      .thresholds = find_thresholds(p),
+                      .hidden_shifts = memset(w->shifts, 0, width * sizeof(float))};
+    float largest = 0;
+    for (size_t first = 0; first < t->visible.width; first += CRBM_SLAB) {
+        const crbm_operand slots =
+            crbm_operand_rows(&t->by_slots, first, crbm_min(CRBM_SLAB, t->visible.width - first));
+        step.visible_means = t->visible_centre + first;
+        step.gains = t->training->gains + first;
+        step.scales = t->training->scales + first;
+        step.visible_shifts = t->steps[p->number].visible_shifts + first;
+        crbm_multiply(w->gradient, &slots, w->means, NULL, width + p->is_last);
+        largest = fmaxf(largest, p->kernels->update(crbm_from(p->panel.weights, first, 0), w->gradient, &step,
+                                                    slots.n_rows, width));
+        crbm_model_repack(t->model, &p->panel, first, first + slots.n_rows);
+        for (size_t i = 0; p->is_last && i < slots.n_rows; i++)
+            step.visible_shifts[i] -=
+                t->rate * step.gains[i] * (crbm_row(w->gradient, i)[width] - step.visible_means[i] * t->total_weight);
+    }
+    t->steps[p->number].largest = largest;
+}
+
+static void step_hidden(const panel_task *p) {
+    const crbm_trainer *t = p->trainer;
+    const crbm_worker *w = p->worker;
+    const float share = RUNNING_SHARE / fmaxf(1, RUNNING_SHARE * t->data_weight);
+    add_to(p->kernels, p->hidden.bias, t->rate, w->sums, p->panel.width);
+    add_to(p->kernels, p->hidden.bias, -1, w->shifts, p->panel.width);
+    crbm_layer_learn(&p->hidden, w->params, t->rate);
+    for (size_t j = 0; j < p->panel.width; j++)
+        p->hidden_means[j] += share * (w->data_sums[j] + t->data_weight * (w->centre[j] - p->hidden_means[j]));
 }
 
 /* The scale of a real hidden unit is arbitrary: changing it, with its weights and parameters, leaves p(v) alone.
    Holding its variance on the data near 1 is what gives the rate and the penalties a meaning. */
-static void normalise_hidden(crbm_trainer *t) {
-    const crbm_model *model = t->model;
-    const crbm_layer *hidden = &model->layers[CRBM_HIDDEN];
-    const size_t width = hidden->n_slots, n_rows = crbm_min(t->n_positive, crbm_most_chains(model, t->blas));
-    const crbm_states data = crbm_states_from(&t->visible, t->n_negative);
-    const crbm_matrix draws = t->workers->chains.inputs[CRBM_HIDDEN];
-    const crbm_stream stream = {.seed = t->training->seed, .step = t->training->n_updates, .purpose = CRBM_FOR_START};
-    crbm_product(draws, model, CRBM_VISIBLE, &data, n_rows, NULL, t->blas, NULL);
-    crbm_layer_respond(hidden, draws, draws, n_rows, &stream);
-
-    float *means = t->training->hidden_means, *factors = t->thresholds;
-    const float share = (float)n_rows / ((float)n_rows + 500);
-    for (size_t j = 0; j < width; j++) {
-        float variance = 0;
-        for (size_t row = 0; row < n_rows; row++)
-            variance += (crbm_row(draws, row)[j] - means[j]) * (crbm_row(draws, row)[j] - means[j]) / (float)n_rows;
-        factors[j] = 1 / sqrtf(1 + share * (fminf(variance, 10) - 1));
-        means[j] *= factors[j];
-        hidden->bias[j] /= factors[j];
-    }
-    crbm_layer_rescale(hidden, factors);
+static void rescale(const panel_task *p) {
+    const crbm_trainer *t = p->trainer;
+    const float *factors = p->worker->factors;
+    const size_t width = p->panel.width;
+    for (size_t j = 0; j < width; j++) p->hidden_means[j] *= factors[j], p->hidden.bias[j] /= factors[j];
+    crbm_layer_rescale(&p->hidden, factors);
     for (size_t row = 0; row < crbm_persistent_rows(t->training); row++)
-        for (size_t j = 0; j < width; j++) crbm_row(t->hidden.values, row)[j] *= factors[j];
+        for (size_t j = 0; j < width; j++) crbm_row(t->hidden.values, row)[p->panel.first + j] *= factors[j];
     for (size_t i = 0; i < t->visible.width; i++)
-        for (size_t j = 0; j < width; j++) crbm_row(model->weights[CRBM_VISIBLE], i)[j] /= factors[j];
-    crbm_model_repack(model, 0, t->visible.width);
+        for (size_t j = 0; j < width; j++) crbm_row(p->panel.weights, i)[j] /= factors[j];
+    crbm_model_repack(t->model, &p->panel, 0, t->visible.width);
 }
+
+static void measure_visible(const crbm_trainer *t) {
+    const crbm_layer *visible = &t->model->layers[CRBM_VISIBLE];
+    if (!visible->discrete) clear(t->visible_params, CRBM_MAX_PARAMS);
+    crbm_layer_add_gradient(visible, t->visible_params, t->visible.values, CRBM_VISIBLE, t->row_weights,
+                            crbm_trainer_rows(t));
+}
+
+static void update_panel(void *context, size_t number, size_t worker) {
+    const crbm_trainer *t = context;
+    const crbm_panel panel = crbm_model_panel(t->model, number);
+    crbm_block block;
+    const panel_task p = {t,
+                          t->model->kernels,
+                          &t->workers[worker],
+                          number,
+                          panel,
+                          crbm_layer_slice(&t->model->layers[CRBM_HIDDEN], &block, panel.first, panel.width),
+                          t->training->hidden_means + panel.first,
+                          number + 1 == t->model->n_panels};
+    if (p.is_last) measure_visible(t); /* it is the narrowest, so it has time to spare */
+    measure(&p);
+    step_weights(&p);
+    step_hidden(&p);
+    if (rescales_now(&p)) rescale(&p);
+}
+
+/* The whole model */
 
 /* Any weight that is not finite has reached the biases through the shifts. */
 static bool has_finite_bias(const crbm_layer *layer) {
@@ -136,29 +225,18 @@ static bool has_finite_bias(const crbm_layer *layer) {
 
 bool crbm_apply_update(crbm_trainer *t) {
     crbm_model *model = t->model;
-    const crbm_layer *visible = &model->layers[CRBM_VISIBLE], *hidden = &model->layers[CRBM_HIDDEN];
-    const size_t n_rows = crbm_trainer_rows(t);
-    gather_row_sums(t);
-    if (t->training->l1 > 0) set_thresholds(t);
-    t->gradient_path = crbm_choose_path(t->blas, model->kernels, crbm_count_active(&t->visible, n_rows),
-                                        visible->n_slots, n_rows, hidden->n_slots);
-    if (t->gradient_path == CRBM_BY_TILES) /* which cannot read the states transposed */
-        t->gradient_path = t->blas->gemm ? CRBM_BY_GEMM : CRBM_BY_ROW_SUMS;
-    if (t->gradient_path == CRBM_BY_GEMM) crbm_fill(&t->visible, n_rows);
-    t->n_weight_parts = crbm_min(crbm_divide_up(visible->n_slots, slab_rows(t)), CRBM_MOST_PARTS);
-    crbm_team_run(t->team, step_weights, t, t->n_weight_parts);
+    const crbm_layer *visible = &model->layers[CRBM_VISIBLE];
+    prepare_operands(t);
+    crbm_team_run(t->team, update_panel, t, model->n_panels);
 
     float largest = 0;
-    add_to(t, hidden->bias, t->rate, t->hidden_sums, hidden->n_slots);
-    for (const crbm_partial *partial = t->partials; partial < t->partials + t->n_weight_parts; partial++) {
-        add_to(t, hidden->bias, -1, partial->hidden_shifts, hidden->n_slots);
-        largest = fmaxf(largest, partial->largest);
+    for (const crbm_panel_step *step = t->steps; step < t->steps + model->n_panels; step++) {
+        add_to(model->kernels, visible->bias, -1, step->visible_shifts, visible->n_slots);
+        largest = fmaxf(largest, step->largest);
     }
-    if (largest > LARGEST_WEIGHT || !has_finite_bias(visible) || !has_finite_bias(hidden)) return false;
+    if (largest > LARGEST_WEIGHT || !has_finite_bias(visible) || !has_finite_bias(&model->layers[CRBM_HIDDEN]))
+        return false;
     crbm_model_fit_unit(model, largest);
-    crbm_layer_learn(visible, t->partials[0].params[CRBM_VISIBLE], t->rate);
-    crbm_layer_learn(hidden, t->partials[0].params[CRBM_HIDDEN], t->rate);
-    follow_hidden_means(t);
-    if (!hidden->discrete && (t->training->n_updates + 1) % RESCALE_EVERY == 0) normalise_hidden(t);
+    crbm_layer_learn(visible, t->visible_params, t->rate);
     return true;
 }

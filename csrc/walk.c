@@ -18,14 +18,14 @@ static void run_chains(const void *context, crbm_chains *chains, size_t first) {
     start(walk, chains, first);
     for (uint64_t t = 0; t < walk->n_sweeps && !crbm_chains_stopped(chains); t++, chains->stream.step++) {
         if (walk->betas) chains->beta = walk->betas[t];
-        crbm_half_step(chains, CRBM_HIDDEN, CRBM_DRAW);
+        crbm_half_step(chains, CRBM_HIDDEN);
         if (walk->betas) {
             const double rise = (double)walk->betas[t + 1] - walk->betas[t];
             for (size_t row = 0; row < chains->n_rows; row++)
                 walk->log_weights[first + row] += rise * chains->totals[row];
             chains->beta = walk->betas[t + 1];
         }
-        crbm_half_step(chains, CRBM_VISIBLE, CRBM_DRAW);
+        crbm_half_step(chains, CRBM_VISIBLE);
     }
     crbm_layer_write(&chains->model->layers[CRBM_VISIBLE], crbm_from(walk->out, first, 0),
                      chains->states[CRBM_VISIBLE].values, chains->n_rows);

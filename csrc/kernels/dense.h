@@ -12,13 +12,32 @@ static void copy(crbm_matrix out, crbm_matrix in, size_t n_rows, size_t width) {
         EACH_VECTOR (width) PUT(out, GET(in));
 }
 
-static void copy_bytes(float *out, const uint8_t *in, size_t width) {
-    if (width < LANES) {
-        for (size_t i = 0; i < width; i++) out[i] = in[i];
-        return;
+/* Plain loops, which the compiler vectorises for each type. */
+CRBM_INLINE void convert_as(float *__restrict out, const void *row, crbm_number number, crbm_scaling s, size_t width) {
+    if (s.order)
+        for (size_t c = 0; c < width; c++)
+            out[c] = (float)((crbm_number_at(row, number, s.order[c]) - s.offsets[c]) * s.factors[c]);
+    else if (s.offsets)
+        for (size_t c = 0; c < width; c++)
+            out[c] = (float)((crbm_number_at(row, number, c) - s.offsets[c]) * s.factors[c]);
+    else
+        for (size_t c = 0; c < width; c++) out[c] = (float)crbm_number_at(row, number, c);
+}
+
+static void convert(float *out, const void *row, crbm_number number, crbm_scaling scaling, size_t width) {
+    if (number == CRBM_FLOAT32 && !scaling.offsets) {
+        copy(crbm_repeated(out), crbm_repeated(row), 1, width);
+    } else if (number == CRBM_UINT8 && !scaling.offsets && width >= LANES) {
+        const uint8_t *bytes = row;
+        for (size_t i = 0; i + LANES < width; i += LANES) vf_store(out + i, vf_load_bytes(bytes + i));
+        vf_store(out + width - LANES, vf_load_bytes(bytes + width - LANES));
+    } else if (number == CRBM_UINT8) {
+        convert_as(out, row, CRBM_UINT8, scaling, width);
+    } else if (number == CRBM_FLOAT32) {
+        convert_as(out, row, CRBM_FLOAT32, scaling, width);
+    } else {
+        convert_as(out, row, CRBM_FLOAT64, scaling, width);
     }
-    for (size_t i = 0; i + LANES < width; i += LANES) vf_store(out + i, vf_load_bytes(in + i));
-    vf_store(out + width - LANES, vf_load_bytes(in + width - LANES));
 }
 
 static void axpy(crbm_matrix out, float a, crbm_matrix x, crbm_matrix y, size_t n_rows, size_t width) {
@@ -55,10 +74,24 @@ static void centre(crbm_matrix rows, float *sums, const float *means, const floa
     }
 }
 
-static void add_magnitudes(float *sums, crbm_matrix rows, const float *scales, size_t n_rows, size_t width) {
-    const crbm_matrix total = crbm_repeated(sums);
-    EACH_ROW (n_rows)
-        EACH_VECTOR (width) PUT(total, vf_fma(vf_set(scales[row]), vf_abs(GET(rows)), GET(total)));
+CRBM_INLINE void add_weighted(float *sums, crbm_matrix rows, const float *weights, size_t n_rows, size_t width,
+                              bool magnitudes) {
+    enum { AT_ONCE = 16 }; /* rows: few enough for the hardware to follow each */
+    for (size_t first = 0; first < n_rows; first += AT_ONCE)
+        EACH_VECTOR (width) {
+            vf sum = vf_set(0);
+            for (size_t row = first; row < crbm_min(first + AT_ONCE, n_rows); row++)
+                sum = vf_fma(vf_set(weights ? weights[row] : 1), magnitudes ? vf_abs(GET(rows)) : GET(rows), sum);
+            vf_put(sums + i, vf_add(vf_get(sums + i, left), sum), left);
+        }
+}
+
+static void add_rows(float *sums, crbm_matrix rows, const float *weights, size_t n_rows, size_t width) {
+    add_weighted(sums, rows, weights, n_rows, width, false);
+}
+
+static void add_magnitudes(float *sums, crbm_matrix rows, const float *weights, size_t n_rows, size_t width) {
+    add_weighted(sums, rows, weights, n_rows, width, true);
 }
 
 CRBM_INLINE float largest_lane(vf x) {

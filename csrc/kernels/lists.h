@@ -34,23 +34,41 @@ static void survey(const crbm_states *states, size_t n_rows) {
     }
 }
 
-/* Lists the bits that are set in `words` and not in `except`. Skipping empty words pays only where most are. */
+/* Writes first + the position of each set bit, `at_once` at a time, so that the loop's end is seldom mispredicted.
+   Returns how many. May overwrite `at_once` more. */
+CRBM_INLINE size_t list_bits(uint32_t *out, uint64_t word, uint32_t first, unsigned at_once) {
+    const size_t count = crbm_count_bits(word);
+    do {
+        CRBM_UNROLLED (k, at_once) *out++ = first + crbm_lowest_bit(word | (uint64_t)1 << 63), word &= word - 1;
+    } while (word);
+    return count;
+}
+
+#ifndef HAS_LIST_MANY_BITS
+#define list_many_bits(out, word, first) list_bits(out, word, first, 8)
+#endif
+
+/* Lists the bits that are set in `words` and not in `except`, of which there are `about` that many. */
 CRBM_INLINE size_t list_words(uint32_t *out, const uint64_t *words, const uint64_t *except, size_t n_words,
                               size_t about) {
-    const bool mostly_empty = 2 * about < n_words;
     size_t count = 0;
-    for (size_t w = 0; w < n_words; w++) {
-        const uint64_t word = except ? words[w] & ~except[w] : words[w];
-        if (word | !mostly_empty) count += list_bits(out + count, word, (uint32_t)(64 * w));
+#define EACH_WORD(statement) \
+    for (size_t w = 0; w < n_words; w++) { \
+        const uint64_t word = except ? words[w] & ~except[w] : words[w]; \
+        statement; \
     }
+    if (4 * about < n_words) EACH_WORD(if (word) count += list_bits(out + count, word, (uint32_t)(64 * w), 1))
+    else if (about < 2 * n_words) EACH_WORD(count += list_bits(out + count, word, (uint32_t)(64 * w), 4))
+    else EACH_WORD(count += list_many_bits(out + count, word, (uint32_t)(64 * w)))
+#undef EACH_WORD
     return count;
 }
 
 static void list_rows(const crbm_states *states, size_t n_rows, bool with_amounts) {
     const crbm_states s = *states;
     EACH_ROW (n_rows) {
-        uint32_t *indices = s.lists.indices + row * s.lists.stride;
-        float *amounts = s.lists.amounts + row * s.lists.stride;
+        uint32_t *indices = s.lists.indices + crbm_list_start(&s.lists, row);
+        float *amounts = s.lists.amounts + crbm_list_start(&s.lists, row);
         const size_t count = list_words(indices, crbm_bits(&s, row), NULL, s.n_words, s.lists.counts[row]);
         if (s.forms[row] & CRBM_ROW_REAL)
             for (size_t k = 0; k < count; k++) amounts[k] = crbm_row(s.values, row)[indices[k]];
@@ -81,9 +99,10 @@ static void list_flips(const crbm_states *states, const crbm_sums *sums, size_t 
     }
 }
 
-static void list_columns(const crbm_lists *lists, const crbm_states *states, size_t n_rows, size_t first_slot) {
-    const crbm_lists out = *lists;
-    memset(out.counts, 0, CRBM_STRIP * sizeof *out.counts);
+static void transpose_bits(const crbm_states *transpose, const crbm_states *states, size_t first_slot) {
+    const size_t n_rows = transpose->width, n_words = transpose->n_words;
+    uint64_t *bits = memset(crbm_bits(transpose, first_slot), 0, CRBM_STRIP * n_words * sizeof *bits);
+    uint32_t *counts = memset(transpose->lists.counts + first_slot, 0, CRBM_STRIP * sizeof *counts);
     for (size_t first = 0; first < n_rows; first += 64) {
         const size_t n = crbm_min(64, n_rows - first);
         uint32_t strips[64] = {0}, used = 0;
@@ -96,11 +115,7 @@ static void list_columns(const crbm_lists *lists, const crbm_states *states, siz
                 vf bit = vf_from_int(vi_and(vi_load(strips + row), vi_set(1u << slot)));
                 column |= (uint64_t)vm_bits(vf_differs(bit, vf_set(0))) << row;
             }
-            out.counts[slot] +=
-                (uint32_t)list_bits(out.indices + slot * out.stride + out.counts[slot], column, (uint32_t)first);
+            counts[slot] += crbm_count_bits(bits[slot * n_words + first / 64] = column);
         }
     }
-    for (size_t slot = 0; out.amounts && slot < CRBM_STRIP; slot++)
-        for (size_t at = slot * out.stride; at < slot * out.stride + out.counts[slot]; at++)
-            out.amounts[at] = crbm_active_value(states, out.indices[at], first_slot + slot);
 }

@@ -8,7 +8,8 @@
 #include "dense.h"
 #include "lists.h"
 #include "row_sums.h"
-#include "narrow.h"
+#include "group_sums.h"
+#include "tiles.h"
 #include "softplus_table.h"
 #include "weights.h"
 #include "identity.h"
@@ -22,24 +23,27 @@
 const crbm_kernels SET_TABLE = {
     .name = SET_NAME,
     .lanes = LANES,
+    .most_fixed_vectors = REGISTERS == 32 ? MAX_PANEL : 6,
     .units = {[CRBM_BINARY] = &binary,
               [CRBM_CATEGORICAL] = &categorical,
               [CRBM_GAUSSIAN] = &gaussian,
               [CRBM_DRELU] = &drelu},
     .copy = copy,
-    .copy_bytes = copy_bytes,
+    .convert = convert,
     .axpy = axpy,
     .add_dots = add_dots,
     .merge = merge,
     .centre = centre,
+    .add_rows = add_rows,
     .add_magnitudes = add_magnitudes,
     .largest_magnitude = largest_magnitude,
     .survey = survey,
     .list_rows = list_rows,
     .list_flips = list_flips,
-    .list_columns = list_columns,
+    .transpose_bits = transpose_bits,
     .sum_rows = sum_rows,
     .sum_flips = sum_flips,
+    .sum_groups = sum_groups,
     .multiply = multiply,
     .exponentiate = exponentiate,
     .add_softplus_table = add_softplus_table,

@@ -1,41 +1,64 @@
 /* Changing the weights, and repacking a strip of them while it is still in cache. */
 
-/* Returns the largest new magnitude. */
-static float update(crbm_matrix weights, crbm_matrix gradient, const crbm_step *step, size_t n_rows, size_t width) {
-    const crbm_step s = *step;
-    vf largest = vf_set(0);
+enum { UPDATE_PANEL = 4 }; /* vectors, whose hidden units' terms stay in registers */
+
+/* Columns [first, first + n_vectors * LANES), as far as `width`. */
+CRBM_INLINE vf update_columns(crbm_matrix weights, crbm_matrix gradient, crbm_step s, size_t n_rows, size_t first,
+                              size_t width, vf largest, unsigned n_vectors) {
+    vf sums[UPDATE_PANEL], means[UPDATE_PANEL], shifts[UPDATE_PANEL];
+    CRBM_UNROLLED (v, n_vectors) {
+        const size_t i = first + v * LANES;
+        sums[v] = vf_neg(vf_get(s.hidden_sums + i, width - i));
+        means[v] = vf_load(s.hidden_means + i), shifts[v] = vf_load(s.hidden_shifts + i);
+    }
     EACH_ROW (n_rows) {
-        const vf mean = vf_set(s.visible_means[row]), decay = vf_set(-s.rate * s.l2 * s.scales[row] * s.scales[row]);
-        const vf scale = vf_set(s.scales[row]);
+        const vf mean = vf_set(s.visible_means[row]), scale = vf_set(s.scales[row]);
+        const vf rate = vf_set(s.rate * s.gains[row]), decay = vf_scale(vf_mul(scale, scale), -s.l2);
         vf shift = vf_set(0), row_largest = vf_set(0);
-        EACH_VECTOR (width) {
+        CRBM_UNROLLED (v, n_vectors) {
+            const size_t i = first + v * LANES, left = v + 1 < n_vectors ? LANES : width - i;
             float *at = crbm_row(weights, row) + i;
-            vf old = vf_load(at), centred = vf_fma(vf_neg(mean), vf_load(s.hidden_sums + i), GET(gradient));
-            vf change = vf_fma(vf_set(s.rate), centred, vf_mul(decay, old)), weight = vf_add(old, change);
+            const vf old = vf_load(at);
+            vf change = vf_mul(rate, vf_fma(decay, old, vf_fma(mean, sums[v], GET(gradient))));
+            vf weight = vf_add(old, change);
             if (s.thresholds) {
-                vf threshold = vf_mul(scale, vf_load(s.thresholds + i)),
-                   shrink = vf_clamp(weight, vf_neg(threshold), threshold);
+                const vf threshold = vf_mul(vf_mul(rate, scale), vf_get(s.thresholds + i, left));
+                const vf shrink = vf_clamp(weight, vf_neg(threshold), threshold);
                 weight = vf_sub(weight, shrink);
                 change = vf_sub(change, shrink);
             }
             vf_store(at, weight);
-            vf_store(s.hidden_shifts + i, vf_fma(mean, change, vf_load(s.hidden_shifts + i)));
-            shift = vf_fma(change, vf_load(s.hidden_means + i), shift);
-            row_largest = vf_max(row_largest, vf_abs(weight));
+            shifts[v] = vf_fma(mean, change, shifts[v]);
+            shift = vf_fma(change, means[v], shift);
+            row_largest = v ? vf_max(row_largest, vf_abs(weight)) : vf_abs(weight);
         }
-        s.visible_shifts[row] = vf_sum(shift);
+        s.visible_shifts[row] = (first ? s.visible_shifts[row] : 0) + vf_sum(shift);
         largest = vf_max(largest, row_largest);
     }
+    CRBM_UNROLLED (v, n_vectors) vf_store(s.hidden_shifts + first + v * LANES, shifts[v]);
+    return largest;
+}
+
+/* Returns the largest new magnitude. */
+static float update(crbm_matrix weights, crbm_matrix gradient, const crbm_step *step, size_t n_rows, size_t width) {
+    vf largest = vf_set(0);
+#define UPDATE(n) \
+    largest = update_columns(weights, gradient, *step, n_rows, i, width, largest, AT_MOST(n, UPDATE_PANEL))
+    for (size_t i = 0, n_vectors; i < width; i += n_vectors * LANES) {
+        n_vectors = crbm_min(crbm_divide_up(width - i, LANES), UPDATE_PANEL);
+        WITH_LITERAL(n_vectors, UPDATE)
+    }
+#undef UPDATE
     return largest_lane(largest);
 }
 
-static void pack_transposed(crbm_matrix out, crbm_matrix weights, size_t first, size_t width) {
-    for (size_t top = first; top < first + CRBM_STRIP && top < out.stride; top += LANES) {
-        for (size_t i = 0; i < width; i += LANES) {
+static void pack_transposed(crbm_matrix out, crbm_panel panel, size_t first, size_t end) {
+    for (size_t top = first; top < crbm_min(end, out.stride); top += LANES) {
+        for (size_t i = 0; i < panel.width; i += LANES) {
             vi tile[LANES];
-            CRBM_UNROLLED (k, LANES) tile[k] = vi_from_bits(vf_load(crbm_row(weights, top + k) + i));
+            CRBM_UNROLLED (k, LANES) tile[k] = vi_from_bits(vf_load(crbm_row(panel.weights, top + k) + i));
             vi_transpose(tile);
-            CRBM_UNROLLED (k, LANES) vf_store(crbm_row(out, i + k) + top, vf_from_bits(tile[k]));
+            CRBM_UNROLLED (k, LANES) vf_store(crbm_row(out, panel.first + i + k) + top, vf_from_bits(tile[k]));
         }
     }
 }
@@ -46,28 +69,32 @@ CRBM_INLINE vi round_pair(vf low, vf high, vf per_unit) {
     return vi_xor(low_half, vi_shl(vi_from_bits(vf_fma(high, per_unit, rounder)), 16));
 }
 
-static void pack_fixed(crbm_fixed out, crbm_matrix weights, float unit, size_t first, size_t width) {
+static void pack_fixed(crbm_fixed out, crbm_panel panel, float unit, size_t first, size_t end) {
     const vf per_unit = vf_set(1 / unit);
-    for (size_t row = first; row < first + CRBM_STRIP; row++) {
-        const float *source = crbm_row(weights, row);
-        for (size_t i = 0; i < width; i += 2 * LANES) {
-            vf high = i + LANES < width ? vf_load(source + i + LANES) : vf_set(0);
-            vi_store(out.data + row * out.stride + i / 2, round_pair(vf_load(source + i), high, per_unit));
+    for (size_t top = first; top < end; top += CRBM_STRIP) {
+        for (size_t i = 0; i < panel.width; i += 2 * LANES) {
+            uint32_t *column = crbm_fixed_column(out, (panel.first + i) / 2);
+            for (size_t row = top; row < top + CRBM_STRIP; row++) {
+                const float *source = crbm_row(panel.weights, row) + i;
+                const vf high = i + LANES < panel.width ? vf_load(source + LANES) : vf_set(0);
+                vi_store(column + row * out.stride, round_pair(vf_load(source), high, per_unit));
+            }
         }
     }
 }
 
 /* Pairing before transposing halves the shuffles. */
-static void pack_fixed_transposed(crbm_fixed out, crbm_matrix weights, float unit, size_t first, size_t width) {
+static void pack_fixed_transposed(crbm_fixed out, crbm_panel panel, float unit, size_t first, size_t end) {
     const vf per_unit = vf_set(1 / unit);
-    for (size_t i = 0; i < width; i += LANES) {
-        for (size_t top = first; top < first + CRBM_STRIP; top += 2 * LANES) {
+    for (size_t top = first; top < end; top += 2 * LANES) {
+        uint32_t *column = crbm_fixed_column(out, top / 2) + panel.first * out.stride;
+        for (size_t i = 0; i < panel.width; i += LANES) {
             vi tile[LANES];
             CRBM_UNROLLED (k, LANES)
-                tile[k] = round_pair(vf_load(crbm_row(weights, top + k) + i),
-                                     vf_load(crbm_row(weights, top + LANES + k) + i), per_unit);
+                tile[k] = round_pair(vf_load(crbm_row(panel.weights, top + k) + i),
+                                     vf_load(crbm_row(panel.weights, top + LANES + k) + i), per_unit);
             vi_transpose(tile);
-            CRBM_UNROLLED (k, LANES) vi_store(out.data + (i + k) * out.stride + top / 2, tile[k]);
+            CRBM_UNROLLED (k, LANES) vi_store(column + (i + k) * out.stride, tile[k]);
         }
     }
 }

@@ -65,9 +65,9 @@ CRBM_INLINE void vi_transpose(vi rows[LANES]) {
     }
 }
 
-/* See math.h for the plain version. This one has no branch to mispredict. */
-#define HAS_LIST_BITS
-CRBM_INLINE size_t list_bits(uint32_t *out, uint64_t word, uint32_t first) {
+/* As list_bits in kernels/lists.h, with no branch to mispredict. */
+#define HAS_LIST_MANY_BITS
+CRBM_INLINE size_t list_many_bits(uint32_t *out, uint64_t word, uint32_t first) {
     size_t count = 0;
     CRBM_UNROLLED (part, 4) {
         const vm bits = (vm)(word >> part * LANES);

@@ -11,15 +11,6 @@ CRBM_INLINE vf vf_trim(vf x, float filler, size_t left) {
     return left >= LANES ? x : vf_select(vf_less(vf_from_int(vi_lanes()), vf_set((float)left)), x, vf_set(filler));
 }
 
-#ifndef HAS_LIST_BITS
-/* Writes first + the position of each set bit, and returns how many. May overwrite one more vector. */
-CRBM_INLINE size_t list_bits(uint32_t *out, uint64_t word, uint32_t first) {
-    size_t count = 0;
-    for (; word; word &= word - 1) out[count++] = first + crbm_lowest_bit(word);
-    return count;
-}
-#endif
-
 #define SIGN_BIT 0x80000000u
 
 CRBM_INLINE vf vf_abs(vf x) { return vf_from_bits(vi_and(vi_from_bits(x), vi_set(~SIGN_BIT))); }

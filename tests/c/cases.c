@@ -105,6 +105,7 @@ crbm_training training_for(const crbm_model *model, crbm_method method, size_t n
                            .k = 1,
                            .n_chains = n_chains,
                            .scales = scales,
+                           .gains = scales,
                            .seed = 7,
                            .hidden_means = NEW(float, n_hidden),
                            .chains = NEW(float, n_betas *n_chains *n_hidden),

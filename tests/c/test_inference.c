@@ -106,9 +106,7 @@ static void check_conversions(const crbm_kernels *kernels, shape s) {
                             .number = CRBM_FLOAT64,
                             .values = stored,
                             .row_bytes = (ptrdiff_t)(width * sizeof *stored),
-                            .order = order,
-                            .offsets = offsets,
-                            .factors = factors};
+                            .scaling = {order, offsets, factors}};
     check_rows(job_for(model, s.blas), &rows, cells);
 }
 

@@ -21,7 +21,7 @@ static void check_fixed_point(const crbm_kernels *kernels, shape s) {
             const float *fresh = random_rows(model, side, s.n_rows, round == 2 ? 0.1 : 0.6);
             for (size_t i = 0; i < s.n_rows * width; i += round == 1 ? 5 : 1) cells[i] = fresh[i];
             crbm_chains_read(&chains, side, &rows, 0);
-            crbm_product(inputs, model, side, &chains.states[side], s.n_rows, &chains.sums[side], &s.blas, NULL);
+            crbm_product(inputs, model, side, &chains.states[side], s.n_rows, &chains.sums[side], &s.blas);
             CHECK(chains.sums[side].valid == crbm_model_suits_fixed(model));
             for (size_t r = 0; r < s.n_rows; r++) {
                 const double *expected = naive_inputs(model, side, cells + r * width);
