@@ -1,11 +1,13 @@
 """Each command against a Python process that reads the same file and makes the same call, as a Markdown table.
 
 The files are a CSV table with two real, four text and four 0/1 columns, some with gaps, and an .npy of 32 0/1 columns.
-The command also writes its result, in the format that it read; features always go to .npy. Python reads with
+On request there are also "quoted", that table with its text in quotes and CRLF line ends, and "wide", its cells in 1000
+columns. The command writes its result, in the format that it read; features go to .npy unless told. Python reads with
 pandas.read_csv or numpy.load, and writes nothing but a fitted model. Times are the least of a few interleaved runs.
 """
 
 import argparse
+import csv
 import subprocess
 import sys
 import tempfile
@@ -21,13 +23,15 @@ from .data import clustered_rows
 
 RATIO, SLACK = 1.2, 0.3  # the budget is RATIO × Python's time + SLACK seconds
 N_HIDDEN = 16
+FORMATS = ("csv", "npy", "quoted", "wide")
+WIDENING = 100  # rows that make one wide row
 READERS = {"csv": "import pandas; X = pandas.read_csv(DATA)", "npy": "import numpy; X = numpy.load(DATA)"}
 COMMANDS = {
     "fit": (
         f"fit {{data}} -o {{out}}.npz -n {N_HIDDEN} --n-iter 1",
         f"crbm.RBM({N_HIDDEN}, n_iter=1).fit(X).save(OUT + '.npz')",
     ),
-    "transform": ("transform {model} {data} -o {out}.npy", "crbm.load(MODEL).transform(X)"),
+    "transform": ("transform {model} {data} -o {out}.{features}", "crbm.load(MODEL).transform(X)"),
     "score": ("score {model} {data} -o {out}.{format}", "crbm.load(MODEL).score_samples(X)"),
     "impute": ("impute {model} {data} -o {out}.{format}", "crbm.load(MODEL).impute(X)"),
     "sample": ("sample {model} -n {n_rows} -o {out}.{format}", "crbm.load(MODEL).sample(N_ROWS)"),
@@ -46,12 +50,20 @@ def table(n_rows: int) -> pd.DataFrame:
     return frame
 
 
-def prepare(folder: Path, file_format: str, n_rows: int) -> dict[str, str | int]:
+def wide_table(n_rows: int) -> pd.DataFrame:
+    rows = table(n_rows * WIDENING)
+    parts = (rows[part * n_rows : (part + 1) * n_rows].add_suffix(f"_{part}") for part in range(WIDENING))
+    return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+
+
+def prepare(folder: Path, form: str, n_rows: int) -> dict[str, str | int]:
     """Writes the data, and a model of such data with its log Z known."""
+    file_format = "npy" if form == "npy" else "csv"
     data, model = folder / f"data.{file_format}", folder / "model.npz"
     if file_format == "csv":
-        rows = table(max(n_rows, 1000))
-        rows[:n_rows].to_csv(data, index=False)
+        rows = (wide_table if form == "wide" else table)(max(n_rows, 1000))
+        style = {"quoting": csv.QUOTE_NONNUMERIC, "lineterminator": "\r\n"} if form == "quoted" else {}
+        rows[:n_rows].to_csv(data, index=False, **style)
     else:
         rows = clustered_rows(max(n_rows, 1000), 32, 0.5).astype(np.uint8)
         np.save(data, rows[:n_rows])
@@ -79,19 +91,20 @@ def race(name: str, fields: dict[str, str | int], n_rounds: int) -> tuple[float,
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.cli", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=COMMANDS, default=list(COMMANDS))
-    parser.add_argument("--formats", nargs="+", choices=READERS, default=list(READERS))
+    parser.add_argument("--formats", nargs="+", choices=FORMATS, default=list(READERS))
+    parser.add_argument("--features", choices=READERS, default="npy", help="what transform writes")
     parser.add_argument("--rows", nargs="+", type=int, default=[10, 1_000_000])
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     print(f"| Command | File | Rows | Shell | Python | Within {RATIO}× + {SLACK} s |\n|---|---|--:|--:|--:|---|")
-    for file_format in options.formats:
-        for n_rows in options.rows:
+    for form in options.formats:
+        for n_rows in [max(n // WIDENING, 10) for n in options.rows] if form == "wide" else options.rows:
             with tempfile.TemporaryDirectory() as folder:
-                fields = prepare(Path(folder), file_format, n_rows)
+                fields = prepare(Path(folder), form, n_rows) | {"features": options.features}
                 for name in options.only:
                     shell, python = race(name, fields, options.rounds)
                     verdict = "yes" if shell <= RATIO * python + SLACK else "no"
-                    row = name, file_format, f"{n_rows:,}", f"{shell:.2f} s", f"{python:.2f} s", verdict
+                    row = name, form, f"{n_rows:,}", f"{shell:.2f} s", f"{python:.2f} s", verdict
                     print("|", " | ".join(row), "|", flush=True)
 
 

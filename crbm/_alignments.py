@@ -28,8 +28,8 @@ class Alignment(NamedTuple):
     sequences: list[str]
 
 
-def looks_aligned(text: str) -> bool:
-    return re.match(rf"\s*(>|{STOCKHOLM})", text) is not None
+def looks_aligned(content: bytes) -> bool:
+    return re.match(f"(\N{BYTE ORDER MARK})?\\s*(>|{STOCKHOLM})".encode(), content) is not None
 
 
 def _fasta(text: str) -> list[tuple[str, str]]:

@@ -25,8 +25,7 @@ def _numbers(schema: Schema, columns: int | slice, units: Array) -> Array:
 def _column(schema: Schema, column: int, units: Array, bounded: bool) -> Array:
     """One column's cells. A frame's numbers are `bounded` by what it held."""
     if labels := schema.labels.get(column):
-        is_text = any(isinstance(label, str) for label in labels)
-        return np.array(labels, object if is_text else None)[units.astype(np.intp)]
+        return _frames.Cells(units, labels, "text").decoded()
     cells = _numbers(schema, column, units)
     if not bounded:
         return cells
@@ -74,12 +73,15 @@ def _as_frame(schema: Schema, units: Array, library: str, means: bool, exact: Ma
     columns = {}
     for column in range(len(schema)):
         name, dtype = schema.name(column), schema.dtype(column)
+        if dtype in LABEL_DTYPES and column in schema.labels:
+            columns[name] = _frames.Cells(units[:, column], schema.labels[column], dtype)
+            continue
         cells = _column(schema, column, units[:, column], bounded=True)
         if column in exact:
             cells = np.full(len(units), exact[column])
         is_probability = means and schema.kinds[column] <= SPIN
         cells = cells.astype(np.result_type(dtype, np.float32)) if is_probability else _typed(cells, dtype)
-        columns[name] = _frames.Cells(cells, schema.labels.get(column), dtype)
+        columns[name] = _frames.Cells(cells, None, dtype)
     return _frames.make_frame(library, columns)
 
 
@@ -97,7 +99,7 @@ def decode(
     """
     numbers = {column: value for column, value in (exact or {}).items() if column not in schema.labels}
     units, container = units if schema.in_order else units[:, schema.places], container or schema.container
-    if container in _frames.LIBRARIES:
+    if container in (*_frames.LIBRARIES, _frames.PLAIN):
         return _as_frame(schema, units, container, means, numbers)
     if container != "sequences":
         return _as_array(schema, units, numbers)

@@ -36,14 +36,24 @@ def read_bytes(path: Path) -> bytes:
         raise ValueError(f"It cannot be unzipped: {error}.") from error
 
 
-def read_text(path: Path, encoding: str = UTF8) -> str:
+def read_utf8(path: Path, encoding: str = UTF8) -> bytes:
+    """The file's text in UTF-8, with any byte-order mark that it has."""
+    content = read_bytes(path)
     try:
-        return read_bytes(path).decode(encoding)
+        if encoding != UTF8:
+            return content.decode(encoding).encode()
+        if not content.isascii():
+            content.decode()  # only to check it
+        return content
     except UnicodeDecodeError as error:
         raise ValueError(
             f"Byte {error.start} is not {error.encoding} text. Save the file as plain text in UTF-8, or give its "
             "encoding, such as cp1252 or utf-16."
         ) from error
+
+
+def read_text(path: Path, encoding: str = UTF8) -> str:
+    return read_utf8(path, encoding).decode(UTF8)
 
 
 @contextmanager

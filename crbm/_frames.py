@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable
 from importlib import import_module
+from importlib.util import find_spec
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from ._schema import CATEGORY_DTYPES
 from ._types import Array, Column, Label, plain
 
 LIBRARIES = ("pandas", "polars")
+PLAIN = "plain"  # in place of a library, to get a PlainFrame
 
 
 class ColumnTypeError(TypeError, ValueError):
@@ -25,8 +27,31 @@ class Cells(NamedTuple):
     labels: list[Label] | None
     dtype: str  # a NumPy dtype's name, or one of LABEL_DTYPES
 
+    def decoded(self) -> Array:
+        """The cells themselves, of a column without gaps."""
+        if self.labels is None:
+            return self.values
+        is_text = any(isinstance(label, str) for label in self.labels)
+        return np.array(self.labels, object if is_text else None)[self.values.astype(np.intp)]
+
+
+class PlainFrame:
+    """Columns that are already Cells, which the command line passes so that it never waits for pandas to load."""
+
+    def __init__(self, columns: dict[Column, Cells]) -> None:
+        self._cells, self.columns = columns, list(columns)
+        self.shape = max((len(cells.values) for cells in columns.values()), default=0), len(columns)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, name: Column) -> Cells:
+        return self._cells[name]
+
 
 def library_of(X: object) -> str | None:
+    if isinstance(X, PlainFrame):
+        return "pandas"  # for the model's new rows, since only its columns can be named by numbers
     loaded = (name for name in LIBRARIES if name in sys.modules)
     return next((name for name in loaded if isinstance(X, getattr(sys.modules[name], "DataFrame", ()))), None)
 
@@ -91,11 +116,15 @@ def read_objects(cells: list[Any], name: Column) -> Cells:
 
 def read_uniform(frame: Any) -> Array | None:
     """A pandas frame of one plain numeric dtype is an array already, and slow to read column by column."""
+    if not _is_pandas(frame):
+        return None
     dtype, *others = set(frame.dtypes)
     return frame.to_numpy() if not others and isinstance(dtype, np.dtype) and dtype.kind in "biuf" else None
 
 
 def read_column(series: Any, name: Column) -> Cells:
+    if isinstance(series, Cells):
+        return series
     return _read_pandas(series, name) if _is_pandas(series) else _read_polars(series, name)
 
 
@@ -131,7 +160,8 @@ def _read_polars(series: Any, name: Column) -> Cells:
 
 
 def _make_series(module: Any, name: Column, cells: Cells) -> Any:
-    values = cells.values.tolist() if cells.values.dtype == object else cells.values
+    values: Any = cells.decoded()
+    values = values.tolist() if values.dtype == object else values
     labels = cells.labels if cells.dtype in CATEGORY_DTYPES else None
     if module.__name__ == "pandas":
         return module.Categorical(values, labels, ordered=cells.dtype == "ordered category") if labels else values
@@ -140,7 +170,10 @@ def _make_series(module: Any, name: Column, cells: Cells) -> Any:
 
 
 def make_frame(library: str, columns: dict[Column, Cells]) -> Any:
-    """Here each column's values are its cells themselves, not codes."""
+    if library == PLAIN:
+        return PlainFrame(columns)
+    if library not in sys.modules and not find_spec(library):  # a saved model may be used where only the other is
+        library = next(filter(find_spec, LIBRARIES), library)
     module = import_module(library)
     series = {name: _make_series(module, name, cells) for name, cells in columns.items()}
     return module.DataFrame(series if library == "pandas" else list(series.values()))
@@ -148,6 +181,8 @@ def make_frame(library: str, columns: dict[Column, Cells]) -> Any:
 
 def with_cells(frame: Any, changes: dict[Column, tuple[Array, Array]]) -> Any:
     """A copy of the frame with new values at some rows of some columns. A dtype changes only if it cannot hold them."""
+    if isinstance(frame, PlainFrame):  # it stands for a file, into which only the changes are written
+        return changes
     if not _is_pandas(frame):
         return frame.with_columns([_polars_with(frame[name], *change) for name, change in changes.items()])
     frame = frame.copy()

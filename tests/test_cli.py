@@ -167,10 +167,12 @@ def test_a_wrong_option_is_one_line(capsys):
     assert capsys.readouterr().err.count("\n") == 1
 
 
-@pytest.mark.parametrize(("module", "package"), [("pandas", "pandas"), ("Bio.SeqIO.FastaIO", "biopython")])
+@pytest.mark.parametrize(("module", "package"), [("polars", "polars"), ("Bio.SeqIO.FastaIO", "biopython")])
 def test_a_missing_extra_says_what_to_install(run, monkeypatch, module, package):
-    Path("data").write_text("a,b\n1,0\n" if module == "pandas" else ">a\nACGT\n")
+    Path("data").write_text("a,b\n1,0\n" if module == "polars" else ">a\nACGT\n")
     monkeypatch.setitem(sys.modules, module, None)
+    for user in ("crbm._cli.tables", "crbm._cli.texts"):
+        monkeypatch.delitem(sys.modules, user, raising=False)
     [line] = run("fit data -o model.npz", status=1).err.splitlines()
     assert f"pip install {package}" in line and ".[files]" in line
 

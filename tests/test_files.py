@@ -25,7 +25,12 @@ def read(tmp_path):
 
 
 def contents(data):
-    return {name: [None if cell != cell else cell for cell in column] for name, column in data.rows.items()}
+    def cell(value, labels):
+        return None if np.isnan(value) else labels[int(value)] if labels else value
+
+    return {
+        name: [cell(value, data.rows[name].labels) for value in data.rows[name].values] for name in data.rows.columns
+    }
 
 
 def saved(save, *arrays, **named):
@@ -183,7 +188,7 @@ def test_bad_arrays(read, content, message):
 
 def test_labels_cannot_act_as_formulas_and_read_back(read, tmp_path):
     frame = pd.DataFrame({"=head": ["=1+1", "@x", "-a", "+1+1", 'say "a,b"', "-"], "n": [-1.5, 2, 3, 4, 5, 1e-300]})
-    outputs.write_rows(str(tmp_path / "out.csv"), frame, list(frame))
+    outputs.write_rows(str(tmp_path / "out.csv"), frame.to_numpy(), list(frame))
     written = pd.read_csv(tmp_path / "out.csv")
     assert written["'=head"].tolist() == ["'=1+1", "'@x", "'-a", "'+1+1", 'say "a,b"', "-"]
     assert contents(read((tmp_path / "out.csv").read_bytes())) == frame.to_dict("list")

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
+from dataclasses import replace
 
+from .._frames import LIBRARIES, PLAIN
 from .._rbm import RBM, load
 from . import checkpoints, inputs, outputs, report
 from .cells import held_value
@@ -68,6 +70,8 @@ def sample(options: Namespace) -> None:
     names, labels = list(rbm.visible_), rbm.categories_
     held = {names[find(column, names)]: text for column, text in options.given}
     given = {name: held_value(text, labels.get(name, [])) for name, text in held.items()}
+    if (schema := rbm._state.schema).container in LIBRARIES:  # a frame would only be taken apart again
+        rbm._fitted = replace(rbm._state, schema=replace(schema, container=PLAIN))
     rows = rbm.sample(options.n, given=given, beta=options.beta, random_state=options.random_state)
     if isinstance(rows, list):
         outputs.write_sequences(options.output, [f"sample_{number}" for number in range(len(rows))], rows)

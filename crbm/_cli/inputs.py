@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 from .. import _alignments, _files
 from .._rbm import RBM
-from . import arrays, outputs, tables
+from . import arrays, outputs
+
+TABLE_SUFFIXES = (".csv", ".tsv")
 
 
 class Data(NamedTuple):
@@ -27,13 +29,14 @@ def _read_alignment(text: str, options: Namespace) -> Data:
 def read(options: Namespace, rbm: RBM | None = None) -> Data:
     """With a model, a table's columns are found by its names and read as its types."""
     suffix = _files.suffix(options.data)
-    file: arrays.ArrayFile | tables.TableFile
     with _files.naming(options.data):
         if suffix in arrays.SUFFIXES:
-            file = arrays.ArrayFile(options)
-        else:
-            text = _files.read_text(options.data, options.encoding)
-            if suffix in _alignments.SUFFIXES or (suffix not in tables.SUFFIXES and _alignments.looks_aligned(text)):
-                return _read_alignment(text, options)
-            file = tables.TableFile(text, options, rbm)
-    return Data(file.rows, file.visible, file.write_filled)
+            array = arrays.ArrayFile(options)
+            return Data(array.rows, array.visible, array.write_filled)
+        content = _files.read_utf8(options.data, options.encoding)
+        if suffix in _alignments.SUFFIXES or (suffix not in TABLE_SUFFIXES and _alignments.looks_aligned(content)):
+            return _read_alignment(content.decode(_files.UTF8), options)
+        from .tables import TableFile  # which needs Polars
+
+        table = TableFile(content, options, rbm)
+        return Data(table.rows, table.visible, table.write_filled)

@@ -1,34 +1,33 @@
-"""Where a delimited file's rows are: its separator, its titles, and the lines of each row."""
+"""Where a delimited file's rows are: its separator, its titles, and the bytes of each row."""
 
 from __future__ import annotations
 
+import codecs
 import csv
+import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
 from .._types import Array
 from .._warn import warn
-from .cells import quoted
+from . import quoting
 
 SEPARATORS = "\t;|,"  # the comma is last because, where another fits as well, commas are inside the cells
 HEAD = 200  # lines or rows that the layout is judged by
-
-
-def _reader(lines: Sequence[str], separator: str, strict: bool = True) -> Any:
-    return csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=strict)
+LINE_FEED = ord("\n")
 
 
 def _usual_width(lines: Sequence[str], separator: str) -> tuple[int, int]:
     """The commonest number of cells above 1, and how many lines have it. A tie goes to the wider."""
     widths: Counter[int] = Counter()
-    with suppress(csv.Error):  # which the full pass reports with its line
-        widths.update(len(cells) for cells in _reader(lines, separator, strict=False) if len(cells) > 1)
+    with suppress(csv.Error):  # an unclosed quote, which the full pass reports with its line
+        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        widths.update(len(cells) for cells in rows if len(cells) > 1)
     return max(widths.items(), key=lambda pair: pair[::-1], default=(1, 0))
 
 
@@ -39,21 +38,25 @@ def _find_separator(head: Sequence[str]) -> str:
 
 
 class Layout:
-    """Row i of the file, a header included, is `lines[starts[i]:ends[i]]`, and has `width` cells."""
+    """Row i of the file, a header included, is `content[starts[i]:ends[i]]`, and has `width` cells."""
 
-    def __init__(self, text: str, separator: str | None, n_skipped: int) -> None:
-        if "\0" in text:
+    def __init__(self, content: bytes, separator: str | None, n_skipped: int) -> None:
+        if b"\0" in content:
             raise ValueError(
                 "It holds NUL bytes, so it is not a text table. If it is UTF-16, give --encoding utf-16-le."
             )
-        self.line_end = "\r\n" if "\r\n" in text else "\n"
-        self.lines = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
-        head = list(itertools.islice(filter(str.strip, self.lines[n_skipped:]), HEAD))
+        self.content, self._text = content, re.sub(rb"\r(?!\n)", b"\n", content) if b"\r" in content else content
+        lines = io.BytesIO(self._text)
+        start = lines.seek(len(codecs.BOM_UTF8) * content.startswith(codecs.BOM_UTF8))
+        start += sum(map(len, itertools.islice(lines, n_skipped)))
+        head = list(itertools.islice(filter(str.strip, map(bytes.decode, lines)), HEAD))
         self.separator = separator or _find_separator(head)
         self.width = _usual_width(head, self.separator)[0]
-        self.starts, self.ends, widths = self._split(n_skipped, simple='"' not in text and self.separator != " ")
-        blank = [row for row in np.flatnonzero(widths <= 1).tolist() if not self.lines[self.starts[row]].strip()]
-        widths = self._keep(np.delete(np.arange(len(widths)), blank), widths)
+        stand_ins = quoting.find_stand_ins(content, self.separator.encode())
+        self._text = quoting.hide(self._text, start, self.separator.encode(), stand_ins)
+        meanings = zip(stand_ins.decode(), (self.separator, "\n"), strict=True)
+        self.hidden = {stand_in: meaning for stand_in, meaning in meanings if ord(stand_in) in self._text}
+        widths = self._split(start)
         widths = self._keep(self._between_margins(), widths)
         if len(ragged := np.flatnonzero(widths != self.width)):
             raise ValueError(
@@ -65,66 +68,74 @@ class Layout:
         return len(self.starts)
 
     def line_number(self, row: int) -> int:
-        return int(self.starts[row]) + 1
+        return len(self.content[: self.starts[row] + 1].splitlines())
 
     def cells(self, row: int) -> list[str]:
-        return next(_reader(self._lines_of(row), self.separator))
+        """Without their padding and quotes."""
+        cells = self._text[self.starts[row] : self.ends[row]].decode().split(self.separator)
+        for stand_in, meaning in self.hidden.items():
+            cells = [cell.replace(stand_in, meaning) for cell in cells]
+        return [cell[1:-1].replace('""', '"').strip() if cell[:1] == '"' else cell for cell in map(str.strip, cells)]
 
-    def text_from(self, row: int) -> str:
-        """This row and the later ones, with nothing between them."""
-        starts, ends = self.starts[row:], self.ends[row:]
-        breaks = np.flatnonzero(starts[1:] != ends[:-1])
-        runs = zip(starts[np.r_[0, breaks + 1]].tolist(), ends[np.r_[breaks, -1]].tolist(), strict=True)
-        return "\n".join("\n".join(self.lines[start:end]) for start, end in runs)
+    def lines(self, rows: Array) -> bytes:
+        """A line end, and then these rows as one line each, with stand-ins for what is `hidden`."""
+        breaks = np.flatnonzero(self.starts[rows[1:]] != self.ends[rows[:-1]] + 1)
+        starts, ends = self.starts[rows[np.r_[0, breaks + 1]]], self.ends[rows[np.r_[breaks, -1]]]
+        text = memoryview(self._text)
+        return b"\n".join(
+            [b"", *(text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)), b""]
+        )
 
-    def lines_with(self, changes: Iterable[tuple[int, int, str]]) -> list[str]:
-        """The file's lines with each (row, place, text) put in. All else stays, down to padding and quotes."""
-        separator, rows = re.escape(self.separator), dict[int, list[str]]()
-        as_written = re.compile(rf'( *(?:"(?:[^"]|"")*"|[^{separator}]*)){separator}')
-        for row, place, text in changes:
-            if row not in rows:
-                rows[row] = as_written.findall("\n".join(self._lines_of(row)) + self.separator)
-            padding = len(rows[row][place]) - len(rows[row][place].lstrip(" "))
-            rows[row][place] = " " * padding + quoted(text, self.separator)
-        lines = self.lines.copy()
-        for row in sorted(rows, reverse=True):  # so that a row that loses a line moves no row still to be done
-            lines[self.starts[row] : self.ends[row]] = self.separator.join(rows[row]).split("\n")
-        return lines
+    def with_cells(self, rows: Array, places: Array, texts: Sequence[str]) -> Iterator[bytes | memoryview]:
+        """The file in pieces, with new texts in some cells. Every other byte stays, down to the cells' padding."""
+        content, done = memoryview(self.content), 0
+        starts, ends = self._find_cells(rows, places) if len(rows) else (rows, rows)
+        order = np.argsort(starts)
+        for start, end, change in zip(starts[order].tolist(), ends[order].tolist(), order.tolist(), strict=True):
+            old = self.content[start:end].removesuffix(b"\r")
+            start += len(old) - len(old.lstrip(b" "))
+            yield content[done:start]
+            yield texts[change].encode()
+            done = start + len(old.strip(b" "))
+        yield content[done:]
 
-    def _lines_of(self, row: int) -> list[str]:
-        return self.lines[self.starts[row] : self.ends[row]]
+    def _find_cells(self, rows: Array, places: Array) -> tuple[Array, Array]:
+        """Where each starts and ends."""
+        distinct, among = np.unique(rows, return_inverse=True)
+        lines = np.frombuffer(self.lines(distinct), np.uint8)
+        bounds = np.flatnonzero((lines == ord(self.separator)) | (lines == LINE_FEED))
+        firsts = among * self.width
+        shifts = self.starts[rows] - bounds[firsts]
+        return bounds[firsts + places] + shifts, bounds[firsts + places + 1] + shifts - 1
 
     def _keep(self, rows: Array | slice, widths: Array) -> Array:
         self.starts, self.ends = self.starts[rows], self.ends[rows]
         return widths[rows]
 
-    def _split(self, first: int, simple: bool) -> tuple[Array, Array, Array]:
-        """Each row's first line, the line after its last, and its number of cells."""
-        lines = self.lines[first:]
-        if simple:
-            ends = np.arange(len(lines)) + 1
-            widths = np.fromiter(map(str.count, lines, itertools.repeat(self.separator)), int, len(lines)) + 1
-        else:
-            ends, widths = np.fromiter(self._quoted_rows(lines, first), (int, 2)).T
-        return first + np.r_[0, ends][:-1], first + ends, widths
-
-    def _quoted_rows(self, lines: Sequence[str], first: int) -> Iterator[tuple[int, int]]:
-        reader, end = _reader(lines, self.separator), 0
-        try:
-            for cells in reader:
-                yield (end := reader.line_num), len(cells)
-        except csv.Error as error:
-            raise ValueError(f"The quotes in the row at line {first + end + 1} do not pair up: {error}.") from error
+    def _split(self, start: int) -> Array:
+        """Finds the lines from `start` on that are not blank, and gives each one's number of cells."""
+        text = np.frombuffer(self._text, np.uint8)[start:]
+        if not len(text):
+            raise ValueError("It holds no rows.")
+        ends = np.append(np.flatnonzero(text[:-1] == LINE_FEED), len(text) - (text[-1] == LINE_FEED))
+        starts = np.append(0, ends[:-1] + 1)
+        widths = np.add.reduceat(text == ord(self.separator), starts, dtype=np.int32) + 1
+        self.starts, self.ends = start + starts, start + ends
+        doubtful = np.flatnonzero((widths == 1) & ((text[starts] <= ord(" ")) | (text[starts] > ord("~"))))
+        blank = [
+            row for row in doubtful.tolist() if not self.content[self.starts[row] : self.ends[row]].decode().strip()
+        ]
+        return self._keep(np.delete(np.arange(len(widths)), blank) if blank else slice(None), widths)
 
     def _is_empty(self, row: int) -> bool:
-        return not "".join(self.cells(row)).strip()
+        return not any(self.cells(row))
 
     def _is_title(self, row: int) -> bool:
         """A comment, or words alone in the first cell. A spreadsheet pads those out to the table's width."""
         first, *others = self.cells(row)
         if len(others) + 1 != self.width and first.startswith("#"):
             return True
-        return self.width > 1 and any(map(str.isalpha, first)) and not "".join(others).strip()
+        return self.width > 1 and any(map(str.isalpha, first)) and not any(others)
 
     def _between_margins(self) -> slice:
         """The rows after any titles, and before the empty rows that spreadsheets leave at the end."""

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import io
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from .._extras import require
+from .._frames import Cells, PlainFrame, read_objects
 from .._rbm import RBM
 from .._types import Array, Column, Label
 from .._warn import warn
@@ -18,15 +16,15 @@ from . import cells, outputs
 from .columns import declared_types, find_all
 from .layout import HEAD, Layout
 from .options import GAP_MARKS
+from .texts import BadCells, are_mostly_numbers, are_plain_integers, read_columns, read_numbers, with_truths
 
-SUFFIXES = (".csv", ".tsv")
 TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def _has_header(head: list[list[str]], marks: set[str], known: list[Column]) -> bool:
     """Whether the first row is unlike the rest, or has the model's names."""
     first = head[0]
-    if known and set(known) <= set(first):
+    if known and set(known) <= set(map(cells.unguarded, first)):
         return True
     numbers = [str(place) for place in range(len(first))]
     if len(first) > 2 and first in (numbers, ["", *numbers[:-1]]):  # as pandas writes an array
@@ -42,19 +40,19 @@ def _has_header(head: list[list[str]], marks: set[str], known: list[Column]) -> 
 
 
 class TableFile:
-    def __init__(self, text: str, options: Namespace, rbm: RBM | None) -> None:
-        self._pandas, self._options = require("pandas"), options
-        self._layout = layout = Layout(text, options.sep, options.skip)
+    def __init__(self, content: bytes, options: Namespace, rbm: RBM | None) -> None:
+        self._options = options
+        self._layout = layout = Layout(content, options.sep, options.skip)
         self._marks = {"", *(options.missing or GAP_MARKS)}
         known = list(rbm.visible_) if rbm else []
-        head = [list(map(cells.unguarded, layout.cells(row))) for row in range(min(len(layout), HEAD))]
+        head = [layout.cells(row) for row in range(min(len(layout), HEAD))]
         self._first_row = int(_has_header(head, self._marks, known) if options.header is None else options.header)
         if self._first_row == len(layout):
             raise ValueError("It has a header but no rows. If that is a row, give --no-header.")
-        self._texts = self._read_texts()
+        self._columns = read_columns(layout, self._first_row, head)
         self._decimals: dict[int, str] = {}
 
-        names: list[Column] = [*head[0]] if self._first_row else [*range(layout.width)]
+        names: list[Column] = [*map(cells.unguarded, head[0])] if self._first_row else [*range(layout.width)]
         dropped = find_all(options.drop, names)
         places = [place for place in range(layout.width) if place not in dropped]
         if rbm:
@@ -67,7 +65,7 @@ class TableFile:
             declared = declared_types(options.type, names)
             columns = {name: self._read(place, name, None, declared.get(place)) for name, place in self._places.items()}
             self.visible = {name: declared[at] for name, at in self._places.items() if at in declared} or "auto"
-        self.rows = self._pandas.DataFrame(columns, copy=False)
+        self.rows = PlainFrame(columns)
         self._note_doubtful_rows(head[0] if options.header is None and not rbm else [])
 
     def _note_doubtful_rows(self, first: list[str]) -> None:
@@ -76,33 +74,23 @@ class TableFile:
         if len({cells.could_be_number(text) for text in first if text not in self._marks}) == 2:
             taken, flag = ("the header", "--no-header") if self._first_row else ("a row", "--header")
             notes.append(f"Line {layout.line_number(0)} is taken as {taken}. If that is wrong, give {flag}.")
-        if (empty := self.rows.isna().all(axis=1)).any():
-            line = layout.line_number(self._first_row + empty.argmax())
-            notes.append(f"Kept {empty.sum()} rows that have only gaps, the first at line {line}.")
+        empty = np.arange(len(self.rows))
+        for name in self.rows.columns:
+            empty = empty[np.isnan(self.rows[name].values[empty])]
+        if len(empty):
+            line = layout.line_number(self._first_row + empty[0])
+            notes.append(f"Kept {len(empty)} rows that have only gaps, the first at line {line}.")
         if layout.cells(-1)[0].strip(" :").lower() in TOTALS:
             notes.append(f"Line {layout.line_number(-1)} is taken as a row. If it holds totals, delete it.")
         for note in notes:
             warn(note)
-
-    def _read_texts(self) -> list[tuple[Array, Array]]:
-        """For each column, its distinct texts, which need typing only once, and each row's index into them."""
-        frame = self._pandas.read_csv(
-            io.BytesIO(self._layout.text_from(self._first_row).encode()),
-            sep=self._layout.separator,
-            names=range(self._layout.width),
-            dtype=object,
-            na_filter=False,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-        )
-        return [self._pandas.factorize(column.to_numpy())[::-1] for _, column in frame.items()]
 
     # Which columns to take
 
     def _without_margins(self, places: list[int], names: list[Column]) -> list[int]:
         """Without the empty columns that spreadsheets leave, or the row names that pandas and R write."""
         unnamed = [place for place in places if names[place] in ("", place)]
-        margins = [place for place in unnamed if not any(map(str.strip, self._texts[place][0]))]
+        margins = [place for place in unnamed if not any(self._columns[place].texts)]
         if 0 in places and 0 not in margins and names[0] == "":
             warn("The first column has no name, so it is left out as the rows' names.")
             margins.append(0)
@@ -137,47 +125,56 @@ class TableFile:
 
     # What they hold
 
-    def _read(self, place: int, name: Column, labels: list[Label] | None, kind: str | None = None) -> Any:
+    def _read(self, place: int, name: Column, labels: list[Label] | None, kind: str | None = None) -> Cells:
         """`labels` are the model's for this column, or None without a model."""
-        texts, indices = self._texts[place]
-        present = ~cells.find_gaps(texts, self._marks - set(labels or ()))
+        texts, indices = self._columns[place]
+        present = ~texts.is_in(list(self._marks - set(labels or ()))).to_numpy()
         try:
             values = self._values(place, present, labels, kind)
-        except cells.BadCell as bad:
-            line = self._layout.line_number(self._first_row + int((texts == bad.text)[indices].argmax()))
-            raise ValueError(f"Column {name!r} holds {bad.text.strip()!r} at line {line}, {bad}") from None
+        except BadCells as bad:
+            row = int(texts.is_in(bad.texts.to_list()).to_numpy()[indices].argmax())
+            line = self._layout.line_number(self._first_row + row)
+            raise ValueError(f"Column {name!r} holds {texts[int(indices[row])]!r} at line {line}, {bad}") from None
+        values, found, _ = read_objects(values, name) if isinstance(values, list) else (values, None, None)
         filled = np.full(len(texts), np.nan, values.dtype)
         filled[present] = values
-        if values.dtype == object:
-            return self._pandas.Categorical(filled)[indices]
-        whole = present.all() and (abs(values) < 2**53).all() and (values == values.round()).all()
-        return (filled.astype(np.int64) if whole else filled)[indices]
+        if not found and present.all() and (values == values.round()).all() and (abs(values) < 2**53).all():
+            filled = filled.astype(np.int64)
+        return Cells(filled.take(indices), found, "category" if found else filled.dtype.name)
 
-    def _values(self, place: int, present: Array, labels: list[Label] | None, kind: str | None) -> Array:
-        """Numbers, or labels as objects, for the column's texts that are `present`."""
-        every_text, indices = self._texts[place]
-        texts = every_text[present]
+    def _values(self, place: int, present: Array, labels: list[Label] | None, kind: str | None) -> Array | list[Label]:
+        """An array of numbers, or a list of labels, for the column's texts that are `present`."""
+        texts, indices = self._columns[place]
+        texts = texts if present.all() else texts.filter(present)
         if labels and any(isinstance(label, str) for label in labels):
             spelled = {str(label).strip(): label for label in labels}
-            return np.array([spelled.get(text, text) for text in map(cells.unguarded, texts)], object)
-        if kind != "categorical" or all(map(cells.is_plain_integer, texts)):  # codes such as 007 keep their spelling
-            values, self._decimals[place] = cells.read_numbers(texts, self._options.decimal)
-            if labels is not None or kind or cells.are_mostly_numbers(texts, values, np.bincount(indices)[present]):
-                return cells.all_numbers(texts, values)
-        return np.array(list(map(cells.unguarded, texts)), object)
+            return [spelled.get(text, text) for text in map(cells.unguarded, texts)]
+        if kind != "categorical" or are_plain_integers(texts):  # codes such as 007 keep their spelling
+            values, self._decimals[place] = read_numbers(texts, self._options.decimal)
+            if not np.isnan(values).any():
+                return values
+            if labels is not None or kind or are_mostly_numbers(texts, values, np.bincount(indices)[present]):
+                return with_truths(texts, values)
+        return list(map(cells.unguarded, texts))
 
     # Writing it back
 
-    def write_filled(self, path: str | None, filled: Any) -> None:
-        outputs.write_lines(path, self._layout.lines_with(self._fillings(filled)), self._layout.line_end)
+    def write_filled(self, path: str | None, fillings: dict[Column, tuple[Array, Array]]) -> None:
+        """`fillings` has the rows of each column's gaps, and their values."""
+        rows, places, texts = [], [], []
+        for name, (gaps, values) in fillings.items():
+            rows += (self._first_row + gaps).tolist()
+            places += [self._places[name]] * len(gaps)
+            texts += self._spelled(name, values.tolist())
+        outputs.write_text(path, self._layout.with_cells(np.array(rows, int), np.array(places, int), texts))
 
-    def _fillings(self, filled: Any) -> Iterator[tuple[int, int, str]]:
-        """The row, the place and the new text of each gap."""
-        for name, place in self._places.items():
-            (texts, indices), column = self._texts[place], self.rows[name]
-            # A number that the column already has keeps its spelling there, such as TRUE or 1.0.
-            examples = column.iloc[:HEAD].dropna().items()
-            spellings = {value: texts[indices[row]] for row, value in examples if not isinstance(value, str)}
-            gaps, decimal = np.flatnonzero(column.isna()), self._decimals.get(place, ".")
-            for row, value in zip(gaps.tolist(), filled[name].iloc[gaps].tolist(), strict=True):
-                yield self._first_row + row, place, spellings.get(value) or cells.spell(value, decimal)
+    def _spelled(self, name: Column, values: list[Label]) -> list[str]:
+        """A number that the column already has keeps its spelling there, such as TRUE or 1.0."""
+        place, column = self._places[name], self.rows[name]
+        (texts, indices), decimal = self._columns[place], self._decimals.get(place, ".")
+        known = {} if column.labels else dict(zip(column.values[:HEAD].tolist(), texts[indices[:HEAD]], strict=True))
+        spellings = {
+            value: cells.quoted(known.get(value) or cells.spell(value, decimal), self._layout.separator)
+            for value in set(values)
+        }
+        return [spellings[value] for value in values]
