@@ -169,11 +169,15 @@ def _make_series(module: Any, name: Column, cells: Cells) -> Any:
     return module.Series(str(name), values, dtype, strict=False)
 
 
+def _is_installed(library: str) -> bool:
+    return bool(sys.modules.get(library) or find_spec(library))
+
+
 def make_frame(library: str, columns: dict[Column, Cells]) -> Any:
     if library == PLAIN:
         return PlainFrame(columns)
-    if library not in sys.modules and not find_spec(library):  # a saved model may be used where only the other is
-        library = next(filter(find_spec, LIBRARIES), library)
+    if not _is_installed(library):  # a saved model may be used where only the other one is
+        library = next(filter(_is_installed, LIBRARIES), library)
     module = import_module(library)
     series = {name: _make_series(module, name, cells) for name, cells in columns.items()}
     return module.DataFrame(series if library == "pandas" else list(series.values()))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import crbm
@@ -54,6 +55,7 @@ def table(run):
 def test_fit_gives_pythons_model_and_says_what_it_read(run, table):
     out, err = run(f"fit table.csv -o new.npz {QUICK}")
     assert np.array_equal(crbm.load("new.npz").components_, quick_fit(table).components_)
+    assert isinstance(crbm.load("new.npz").sample(3), pd.DataFrame)
     assert not out and sorted(os.listdir()) == ["model.npz", "new.npz", "table.csv"]
     words = " ".join(err.split())
     for phrase in ("60 rows", "height gaussian", "colour categorical 3 labels: 'blue'", "member binary 0 or 1"):
@@ -93,6 +95,31 @@ def test_impute_changes_only_the_gaps(run):
     Path("gaps.csv").write_bytes(b"size;tag;flag\r\n1,25;=x;1\r\n;=x;1\r\n")
     run("impute model.npz gaps.csv -o gaps.csv")
     assert Path("gaps.csv").read_bytes() == b"size;tag;flag\r\n1,25;=x;1\r\n2,5;=x;1\r\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "gaps"),
+    [
+        ("\ufeffa,b\r\n{},x\n\n1,{}\r1,x\r\n {} ,x", ["", '""', "NA"]),
+        ('a b\n  {}   "x"\n1  {}\r\n', ["NA", "NA"]),
+        ('a,note,b\n{},"two,\r\nlines",{}\n1,5" disk,{}', ["", "", ""]),
+        ("a,b\n1,x", []),
+    ],
+)
+def test_impute_keeps_every_other_byte(run, text, gaps):
+    crbm.RBM(2, visible={"a": [1]}, n_iter=1).fit(pd.DataFrame({"a": [1] * 9, "b": ["x"] * 9})).save("model.npz")
+    Path("gaps.csv").write_bytes(text.format(*gaps).encode())
+    run("impute model.npz gaps.csv -o filled.csv")
+    assert Path("filled.csv").read_bytes() == text.format("1", "x", "x" if "note" in text else "1").encode()
+
+
+def test_no_command_needs_pandas(run, table, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    run(f"fit table.csv -o new.npz {QUICK}")
+    for command in ("transform", "score", "impute"):
+        assert len(run(f"{command} model.npz table.csv").out.splitlines()) == 61
+    assert run("sample model.npz -n 0").out == "height,colour,floor,member\n"
+    assert isinstance(crbm.load("new.npz").sample(3), pl.DataFrame)
 
 
 def test_arrays_in_and_out(run):
@@ -143,6 +170,7 @@ def test_an_unknown_label_is_one_line_of_warning(run, table):
     [
         ("fit absent.csv -o old", "absent.csv: No such file"),
         ("fit table.csv -o old --drop weight", "no column 'weight'"),
+        ("fit table.csv -o old --drop 0,1,2,3", "leaves none"),
         ("fit table.csv -o old -n 0", "n_components must be"),
         ("fit table.csv -o old --type height=binary", "--type [COLUMN=]TYPE"),
         ("fit table.csv -o absent/model.npz", "folder is missing"),

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import crbm
-from crbm._cli import inputs, options, outputs
+from crbm._cli import delimited, inputs, options, outputs
 
 CLEAN = "size,colour,count\n1.5,red,1\n,dark blue,20\n-2.25,,3\n0.5,red,\n"
 EXPECTED = {"size": [1.5, None, -2.25, 0.5], "colour": ["red", "dark blue", None, "red"], "count": [1, 20, 3, None]}
@@ -43,6 +43,7 @@ SAME = {
     "no last line end": [CLEAN.strip()],
     "windows": ["\ufeff" + CLEAN.replace("\n", "\r\n")],
     "old mac": [CLEAN.replace("\n", "\r")],
+    "mixed line ends": [CLEAN.replace("\n", "\r", 1).replace("\n", "\r\r\n", 1)],
     "tabs": [CLEAN.replace(",", "\t")],
     "bars": [CLEAN.replace(",", "|")],
     "padded": [CLEAN.replace(",", " , ")],
@@ -51,6 +52,9 @@ SAME = {
     "quoted": ["".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines())],
     "decimal commas": [CLEAN.replace(",", ";").replace(".", ",")],
     "spaces": ['size  colour count\n 1.5 red 1\nNA "dark blue" 20\n-2.25 NA 3\n0.5 red  NA\n'],
+    "spaces after a mark": ['\ufeff  size colour count\n1.5 red 1\nNA "dark blue" 20\n-2.25 NA 3\n0.5 red NA'],
+    "padded quotes": [CLEAN.replace("dark blue", ' "dark blue" ')],
+    "other signs and digits": [CLEAN.replace("-", "\N{MINUS SIGN}").replace("3", "\N{FULLWIDTH DIGIT THREE}")],
     "gap marks": [CLEAN.replace(",,", ",N/A,").replace("\n,", "\nnan,")],
     "own gap mark": [CLEAN.replace(",,", ",?,").replace("\n,", "\n-999,"), "--missing", "?", "--missing=-999"],
     "own separator": [CLEAN.replace(",", ":"), "--sep", ":"],
@@ -120,12 +124,30 @@ def test_doubtful_tables_are_refused_with_the_place(read, content, message):
     [
         ("x,5\ny,6\n", "Line 1 is taken as a row", 2),
         ("age,2020\n30,6\n", "Line 1 is taken as the header", 1),
+        ("a,b\nmale,1\nMale.,2\n", "'a' has both 'Male.' and 'male'", 2),
         ("a,b\nx,5\nTotal,5\n", "Line 3 is taken as a row. If it holds totals", 2),
     ],
 )
 def test_doubtful_rows_are_pointed_out(read, content, note, n_rows):
     with pytest.warns(UserWarning, match=note):
         assert len(read(content).rows) == n_rows
+
+
+@pytest.mark.parametrize("n_repeats", [1, 600], ids=["distinct", "repeated"])
+def test_quotes_count_only_at_the_start_of_a_cell(read, n_repeats):
+    written = {'5" disk': '5" disk', '"a,b"': "a,b", '"c""d"': 'c"d', '"e\r\nf"': "e\nf", '"g"': "g", '""': None}
+    written |= {'h "i"': 'h "i"', '"\x01,"': "\x01,"}
+    content = "label,n\r\n" + "".join(f"{cell},1\r\n" * n_repeats for cell in written)
+    assert contents(read(content))["label"] == [label for label in written.values() for _ in range(n_repeats)]
+
+
+def test_a_first_row_is_not_mistaken_for_a_compressed_file(read):
+    assert contents(read("a,b\nx^2,1\n")) == {"a": ["x^2"], "b": [1]}  # zlib's streams begin with x^
+
+
+def test_the_first_of_many_bad_cells_is_named(read):
+    with pytest.raises(ValueError, match="'bad0' at line 30002"):
+        read("a,b\n" + "1,x\n" * 30_000 + "".join(f"bad{number},x\n" for number in range(20_000)))
 
 
 def test_a_late_cell_decides_the_type(read):
@@ -196,10 +218,23 @@ def test_labels_cannot_act_as_formulas_and_read_back(read, tmp_path):
 
 @pytest.mark.parametrize(("name", "separator"), [("out.csv", ","), ("out.tsv.gz", "\t")])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_numbers_are_written_exactly(tmp_path, name, separator, dtype):
+def test_numbers_are_written_exactly(tmp_path, monkeypatch, name, separator, dtype):
+    monkeypatch.setattr(delimited, "CELLS_AT_ONCE", 2**15)
     rows = (np.random.default_rng(0).normal(size=(30_000, 3)) * [1, 1e-20, 1e20]).astype(dtype)
     outputs.write_rows(str(tmp_path / name), rows, None)
     assert np.array_equal(np.loadtxt(tmp_path / name, dtype, delimiter=separator), rows)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u8", ">i4", "f2", ">f8", "g", "U1", "O"])
+def test_whole_numbers_of_any_dtype_are_written_whole(tmp_path, dtype):
+    outputs.write_rows(str(tmp_path / "out.csv"), np.array([[1, 0], [2, 3]]).astype(dtype), None)
+    assert (tmp_path / "out.csv").read_text() == "1,0\n2,3\n"
+
+
+@pytest.mark.parametrize("dtype", ["f2", ">f4", "g"])
+def test_fractions_of_any_dtype_are_written(tmp_path, dtype):
+    outputs.write_rows(str(tmp_path / "out.csv"), np.array([[0.5], [-2.25]], dtype), None)
+    assert (tmp_path / "out.csv").read_text() == "0.5\n-2.25\n"
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

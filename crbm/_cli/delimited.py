@@ -28,10 +28,12 @@ def _series(column: Array | Cells, separator: str) -> pl.Series:
         return pl.Series(_spelled(column.labels, separator)).gather(values.astype(np.uint32))
     if values.dtype.kind == "b":
         return pl.Series(["False", "True"]).gather(values.astype(np.uint32))
-    # The first cell alone settles it for most columns of fractions.
-    if values.dtype.kind == "f" and all((part == part.round()).all() for part in (values[:1], values)):
-        return pl.Series(values.astype(np.int64) if (abs(values) < 2**53).all() else values)
-    return pl.Series(values)
+    if values.dtype.kind == "f":
+        values = values.astype(np.float32 if values.itemsize <= 4 else np.float64, copy=False)
+        # The first cell alone settles it for most columns of fractions.
+        if all(((part == part.round()) & (abs(part) < 2**53)).all() for part in (values[:1], values)):
+            values = values.astype(np.int64)
+    return pl.Series(np.ascontiguousarray(values, values.dtype.newbyteorder("=")))
 
 
 def pieces(rows: Array | PlainFrame, header: Sequence[Column] | None, separator: str) -> Iterator[bytes | memoryview]:

@@ -40,6 +40,9 @@ def _find_separator(head: Sequence[str]) -> str:
 class Layout:
     """Row i of the file, a header included, is `content[starts[i]:ends[i]]`, and has `width` cells."""
 
+    starts: Array
+    ends: Array
+
     def __init__(self, content: bytes, separator: str | None, n_skipped: int) -> None:
         if b"\0" in content:
             raise ValueError(
@@ -74,7 +77,7 @@ class Layout:
         """Without their padding and quotes."""
         cells = self._text[self.starts[row] : self.ends[row]].decode().split(self.separator)
         for stand_in, meaning in self.hidden.items():
-            cells = [cell.replace(stand_in, meaning) for cell in cells]
+            cells = [cell.replace(stand_in, meaning).replace("\r\n", "\n") for cell in cells]
         return [cell[1:-1].replace('""', '"').strip() if cell[:1] == '"' else cell for cell in map(str.strip, cells)]
 
     def lines(self, rows: Array) -> bytes:
@@ -119,7 +122,9 @@ class Layout:
             raise ValueError("It holds no rows.")
         ends = np.append(np.flatnonzero(text[:-1] == LINE_FEED), len(text) - (text[-1] == LINE_FEED))
         starts = np.append(0, ends[:-1] + 1)
-        widths = np.add.reduceat(text == ord(self.separator), starts, dtype=np.int32) + 1
+        others = bytes(set(range(256)) - {ord(self.separator), LINE_FEED})
+        marks = np.frombuffer(self._text[start:].translate(None, others) + b"\n", np.uint8)
+        widths = np.diff(np.flatnonzero(marks == LINE_FEED), prepend=-1)[: len(starts)]
         self.starts, self.ends = start + starts, start + ends
         doubtful = np.flatnonzero((widths == 1) & ((text[starts] <= ord(" ")) | (text[starts] > ord("~"))))
         blank = [

@@ -24,18 +24,23 @@ def hide(text: bytes, start: int, separator: bytes, stand_ins: bytes) -> bytes:
     # Most quoted cells have nothing to hide. The bound keeps the matcher's stack small.
     harmless = re.compile(rb'(?:[^"]*+"[^"%b\n]*+"(?=[%b\r\n])){0,500}' % (mark, mark))
     quoted_cell = re.compile(rb'(?>"[^"]*(?:""[^"]*)*")(?= *(?:[%b\r\n]|\Z))' % mark)
-    pieces, done, quote = [], 0, text.find(b'"', start)
+    pieces: list[bytes] = []
+    done, quote = 0, text.find(b'"', start)
     while quote >= 0:
         line_start = text.rfind(b"\n", start, quote) + 1 or start
         cell_start = text.rfind(separator, line_start, quote) + 1 or line_start
         if text[cell_start:quote].strip(b" "):  # a quote further into a cell is a character like any other
             after = quote + 1
         elif cell := quoted_cell.match(text, quote):
-            pieces += text[done:quote], cell[0].translate(hiding)
-            after = done = cell.end()
+            after = cell.end()
+            if (hidden := cell[0].translate(hiding)) != cell[0]:
+                pieces += text[done:quote], hidden
+                done = after
         else:
             line = text.count(b"\n", 0, quote) + 1
             raise ValueError(f"The quotes in the row at line {line} do not pair up.")
         quote = text.find(b'"', skipped.end() if (skipped := harmless.match(text, after)) else after)
     text = b"".join([*pieces, text[done:]])
-    return re.sub(rb"(?<![^ \n]) ", stand_ins[:1], text) if separator == b" " else text  # all but one are padding
+    if separator == b" ":  # of a run of spaces, only the first after a cell separates
+        return text[:start] + re.sub(rb"(?<![^ \n]) ", stand_ins[:1], text[start:])
+    return text

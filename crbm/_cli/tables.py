@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from argparse import Namespace
 from collections import Counter
 from typing import Any
@@ -39,6 +40,14 @@ def _has_header(head: list[list[str]], marks: set[str], known: list[Column]) -> 
     )
 
 
+def _note_lookalikes(name: Column, labels: list[Label]) -> None:
+    """Both are kept, since case may carry meaning, as in the genotypes Aa and aa."""
+    seen: dict[str, Label] = {}
+    for label in labels:
+        if (other := seen.setdefault(unicodedata.normalize("NFKC", str(label)).casefold().rstrip("."), label)) != label:
+            return warn(f"Column {name!r} has both {other!r} and {label!r}, which are taken as different labels.")
+
+
 class TableFile:
     def __init__(self, content: bytes, options: Namespace, rbm: RBM | None) -> None:
         self._options = options
@@ -55,6 +64,8 @@ class TableFile:
         names: list[Column] = [*map(cells.unguarded, head[0])] if self._first_row else [*range(layout.width)]
         dropped = find_all(options.drop, names)
         places = [place for place in range(layout.width) if place not in dropped]
+        if not places:
+            raise ValueError("--drop leaves none of its columns.")
         if rbm:
             self._places = self._match(places, names, known, by_name=rbm._state.schema.names is not None)
             labels = rbm.categories_
@@ -65,6 +76,8 @@ class TableFile:
             declared = declared_types(options.type, names)
             columns = {name: self._read(place, name, None, declared.get(place)) for name, place in self._places.items()}
             self.visible = {name: declared[at] for name, at in self._places.items() if at in declared} or "auto"
+            for name, column in columns.items():
+                _note_lookalikes(name, column.labels or [])
         self.rows = PlainFrame(columns)
         self._note_doubtful_rows(head[0] if options.header is None and not rbm else [])
 
@@ -112,7 +125,8 @@ class TableFile:
             found = self._name([place for place in places if names[place] in known], names)
             if absent := [name for name in known if name not in found]:
                 raise ValueError(
-                    f"The header at line {self._layout.line_number(0)} lacks the model's columns {absent[:10]}."
+                    f"The header at line {self._layout.line_number(0)} lacks the model's columns {absent[:10]}. "
+                    f"It has {names[:10]}{' and more' * (len(names) > 10)}."
                 )
             return {name: found[name] for name in known}
         if len(places) > len(known):

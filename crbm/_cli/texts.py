@@ -43,9 +43,9 @@ def _bare(texts: pl.Series, hidden: dict[str, str], has_quotes: bool) -> pl.Seri
     if hidden:
         texts = texts.str.replace_many(hidden).str.replace_all("\r\n", "\n", literal=True)
     texts = texts.str.strip_chars()
-    if has_quotes and (is_quoted := texts.str.starts_with('"')).any():
-        inside = texts.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
-        return inside.str.strip_chars().zip_with(is_quoted, texts)
+    if has_quotes and len(quoted := texts.str.starts_with('"').arg_true()):
+        inside = texts[quoted].str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
+        texts = texts.scatter(quoted, inside.str.strip_chars())
     return texts
 
 
