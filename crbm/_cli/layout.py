@@ -48,7 +48,9 @@ class Layout:
             raise ValueError(
                 "It holds NUL bytes, so it is not a text table. If it is UTF-16, give --encoding utf-16-le."
             )
-        self.content, self._text = content, re.sub(rb"\r(?!\n)", b"\n", content) if b"\r" in content else content
+        self.content = content
+        # As the content byte for byte, but with a line feed to end each row and stand-ins inside quotes.
+        self._text = re.sub(rb"\r(?!\n)", b"\n", content) if b"\r" in content else content
         lines = io.BytesIO(self._text)
         start = lines.seek(len(codecs.BOM_UTF8) * content.startswith(codecs.BOM_UTF8))
         start += sum(map(len, itertools.islice(lines, n_skipped)))

@@ -21,9 +21,10 @@ def find_stand_ins(text: bytes, separator: bytes) -> bytes:
 def hide(text: bytes, start: int, separator: bytes, stand_ins: bytes) -> bytes:
     """The text with stand-ins from `start` on. Every byte keeps its place."""
     mark, hiding = re.escape(separator), bytes.maketrans(separator + b"\n", stand_ins)
-    # Most quoted cells have nothing to hide. The bound keeps the matcher's stack small.
-    harmless = re.compile(rb'(?:[^"]*+"[^"%b\n]*+"(?=[%b\r\n])){0,500}' % (mark, mark))
-    quoted_cell = re.compile(rb'(?>"[^"]*(?:""[^"]*)*")(?= *(?:[%b\r\n]|\Z))' % mark)
+    # Cells are taken many at a time for speed, and the bounds keep the matcher's stack small.
+    cell = rb'(?>"[^"]*(?:""[^"]*)*")(?= *(?:[%b\r\n]|\Z))' % mark
+    quoted_cells = re.compile(rb'%b(?:[^"]*+(?<=[%b\n])%b){0,50}' % (cell, mark, cell))
+    nothing_to_hide = re.compile(rb'(?:[^"]*+"[^"%b\n]*+"(?=[%b\r\n])){0,2000}' % (mark, mark))
     pieces: list[bytes] = []
     done, quote = 0, text.find(b'"', start)
     while quote >= 0:
@@ -31,15 +32,16 @@ def hide(text: bytes, start: int, separator: bytes, stand_ins: bytes) -> bytes:
         cell_start = text.rfind(separator, line_start, quote) + 1 or line_start
         if text[cell_start:quote].strip(b" "):  # a quote further into a cell is a character like any other
             after = quote + 1
-        elif cell := quoted_cell.match(text, quote):
-            after = cell.end()
-            if (hidden := cell[0].translate(hiding)) != cell[0]:
-                pieces += text[done:quote], hidden
+        elif run := quoted_cells.match(text, quote):
+            parts, after = run[0].split(b'"'), run.end()  # outside and inside quotes by turns
+            if (hidden := (inside := b'"'.join(parts[1::2])).translate(hiding)) != inside:
+                parts[1::2] = hidden.split(b'"')
+                pieces += text[done:quote], b'"'.join(parts)
                 done = after
         else:
             line = text.count(b"\n", 0, quote) + 1
             raise ValueError(f"The quotes in the row at line {line} do not pair up.")
-        quote = text.find(b'"', skipped.end() if (skipped := harmless.match(text, after)) else after)
+        quote = text.find(b'"', skipped.end() if (skipped := nothing_to_hide.match(text, after)) else after)
     text = b"".join([*pieces, text[done:]])
     if separator == b" ":  # of a run of spaces, only the first after a cell separates
         return text[:start] + re.sub(rb"(?<![^ \n]) ", stand_ins[:1], text[start:])

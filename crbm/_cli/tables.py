@@ -58,7 +58,7 @@ class TableFile:
         self._first_row = int(_has_header(head, self._marks, known) if options.header is None else options.header)
         if self._first_row == len(layout):
             raise ValueError("It has a header but no rows. If that is a row, give --no-header.")
-        self._columns = read_columns(layout, self._first_row, head)
+        self._column_at = read_columns(layout, self._first_row, head)
         self._decimals: dict[int, str] = {}
 
         names: list[Column] = [*map(cells.unguarded, head[0])] if self._first_row else [*range(layout.width)]
@@ -103,7 +103,7 @@ class TableFile:
     def _without_margins(self, places: list[int], names: list[Column]) -> list[int]:
         """Without the empty columns that spreadsheets leave, or the row names that pandas and R write."""
         unnamed = [place for place in places if names[place] in ("", place)]
-        margins = [place for place in unnamed if not any(self._columns[place].texts)]
+        margins = [place for place in unnamed if not any(self._column_at(place).texts)]
         if 0 in places and 0 not in margins and names[0] == "":
             warn("The first column has no name, so it is left out as the rows' names.")
             margins.append(0)
@@ -141,7 +141,7 @@ class TableFile:
 
     def _read(self, place: int, name: Column, labels: list[Label] | None, kind: str | None = None) -> Cells:
         """`labels` are the model's for this column, or None without a model."""
-        texts, indices = self._columns[place]
+        texts, indices = self._column_at(place)
         present = ~texts.is_in(list(self._marks - set(labels or ()))).to_numpy()
         try:
             values = self._values(place, present, labels, kind)
@@ -158,7 +158,7 @@ class TableFile:
 
     def _values(self, place: int, present: Array, labels: list[Label] | None, kind: str | None) -> Array | list[Label]:
         """An array of numbers, or a list of labels, for the column's texts that are `present`."""
-        texts, indices = self._columns[place]
+        texts, indices = self._column_at(place)
         texts = texts if present.all() else texts.filter(present)
         if labels and any(isinstance(label, str) for label in labels):
             spelled = {str(label).strip(): label for label in labels}
@@ -185,7 +185,7 @@ class TableFile:
     def _spelled(self, name: Column, values: list[Label]) -> list[str]:
         """A number that the column already has keeps its spelling there, such as TRUE or 1.0."""
         place, column = self._places[name], self.rows[name]
-        (texts, indices), decimal = self._columns[place], self._decimals.get(place, ".")
+        (texts, indices), decimal = self._column_at(place), self._decimals.get(place, ".")
         known = {} if column.labels else dict(zip(column.values[:HEAD].tolist(), texts[indices[:HEAD]], strict=True))
         spellings = {
             value: cells.quoted(known.get(value) or cells.spell(value, decimal), self._layout.separator)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -49,18 +51,25 @@ def _bare(texts: pl.Series, hidden: dict[str, str], has_quotes: bool) -> pl.Seri
     return texts
 
 
-def read_columns(layout: Layout, first_row: int, head: list[list[str]]) -> list[TextColumn]:
-    """`head` has the first rows, which tell the columns whose texts repeat enough to be worth listing."""
+def read_columns(layout: Layout, first_row: int, head: list[list[str]]) -> Callable[[int], TextColumn]:
+    """Gives the column at any place. `head`, the first rows, tells which repeat their texts enough to list them."""
     schema = {
         str(place): pl.Categorical(pl.Categories.random()) if 2 * len(set(column)) <= len(column) else pl.String()
         for place, column in enumerate(zip(*head, strict=True))
     }
+    # The empty first line also keeps Polars from taking a cell such as x^2 for the start of a zlib stream.
     lines = layout.lines(np.arange(first_row, len(layout)))
     frame = pl.read_csv(
         lines, has_header=False, skip_lines=1, separator=layout.separator, quote_char=None, schema=schema
     )
     has_quotes = b'"' in lines
-    return [TextColumn(_bare(texts, layout.hidden, has_quotes), indices) for texts, indices in map(_indexed, frame)]
+
+    @cache
+    def column(place: int) -> TextColumn:
+        texts, indices = _indexed(frame.to_series(place))
+        return TextColumn(_bare(texts, layout.hidden, has_quotes), indices)
+
+    return column
 
 
 def are_plain_integers(texts: pl.Series) -> bool:
