@@ -13,6 +13,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from .._table import CACHED_CELLS, cut
 from .._types import Array
 from .._warn import warn
 from . import quoting
@@ -104,11 +105,13 @@ class Layout:
             done = start + len(old.strip(b" "))
         yield content[done:]
 
+    def _find_bounds(self, text: Array) -> Array:
+        return np.flatnonzero((text == ord(self.separator)) | (text == LINE_FEED))
+
     def _find_cells(self, rows: Array, places: Array) -> tuple[Array, Array]:
         """Where each starts and ends."""
         distinct, among = np.unique(rows, return_inverse=True)
-        lines = np.frombuffer(self.lines(distinct), np.uint8)
-        bounds = np.flatnonzero((lines == ord(self.separator)) | (lines == LINE_FEED))
+        bounds = self._find_bounds(np.frombuffer(self.lines(distinct), np.uint8))
         firsts = among * self.width
         shifts = self.starts[rows] - bounds[firsts]
         return bounds[firsts + places] + shifts, bounds[firsts + places + 1] + shifts - 1
@@ -122,11 +125,16 @@ class Layout:
         text = np.frombuffer(self._text, np.uint8)[start:]
         if not len(text):
             raise ValueError("It holds no rows.")
-        ends = np.append(np.flatnonzero(text[:-1] == LINE_FEED), len(text) - (text[-1] == LINE_FEED))
-        starts = np.append(0, ends[:-1] + 1)
-        others = bytes(set(range(256)) - {ord(self.separator), LINE_FEED})
-        marks = np.frombuffer(self._text[start:].translate(None, others) + b"\n", np.uint8)
-        widths = np.diff(np.flatnonzero(marks == LINE_FEED), prepend=-1)[: len(starts)]
+        line_ends, ends_a_line = [], []  # the second has an entry for each cell
+        for part in cut(len(text), 2 * CACHED_CELLS):
+            bounds = self._find_bounds(text[part])
+            ends_a_line.append(text[part][bounds] == LINE_FEED)
+            line_ends.append(part.start + bounds[ends_a_line[-1]])
+        if text[-1] != LINE_FEED:
+            line_ends.append(np.array([len(text)]))
+            ends_a_line.append(np.array([True]))
+        ends = np.concatenate(line_ends)
+        starts, widths = np.append(0, ends[:-1] + 1), np.diff(np.flatnonzero(np.concatenate(ends_a_line)), prepend=-1)
         self.starts, self.ends = start + starts, start + ends
         doubtful = np.flatnonzero((widths == 1) & ((text[starts] <= ord(" ")) | (text[starts] > ord("~"))))
         blank = [
