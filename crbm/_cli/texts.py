@@ -81,8 +81,8 @@ def _numbers(texts: pl.Series, decimal: str) -> Array:
     values = pointed.cast(pl.Float64, strict=False).to_numpy(writable=True)
     if len(failed := np.flatnonzero(~np.isfinite(values))):
         values[failed] = np.nan
-        foreign = failed[texts[failed].str.contains("[[:^ascii:]]").to_numpy()]  # other minus signs and digits
-        values[foreign] = [cells.number(text, decimal) for text in texts[foreign]]
+        foreign = failed[texts.str.contains("[[:^ascii:]]").to_numpy()[failed]]  # other minus signs and digits
+        values[foreign] = [cells.number(texts[place], decimal) for place in foreign.tolist()]
     return values
 
 
@@ -91,9 +91,10 @@ def read_numbers(texts: pl.Series, decimal: str | None) -> tuple[Array, str]:
     values = _numbers(texts, decimal or ".")
     if decimal or not (n_failed := np.isnan(values).sum()):
         return values, decimal or "."
-    if np.isnan(with_commas := _numbers(texts, ",")).sum() >= n_failed:
+    has_comma = texts.str.contains(",", literal=True)
+    if not has_comma.any() or np.isnan(with_commas := _numbers(texts, ",")).sum() >= n_failed:
         return values, "."
-    if (doubtful := texts.filter(texts.str.contains(",", literal=True))).str.contains(_THOUSANDS).all():
+    if (doubtful := texts.filter(has_comma)).str.contains(_THOUSANDS).all():
         raise BadCells(
             doubtful, "whose comma may mark decimals or thousands. Give --decimal , or save it without thousands marks."
         )
