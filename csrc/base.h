@@ -6,6 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Lets AddressSanitizer see an overrun from one piece of an arena into the next. It is for the tests only, because
+   a caller's own workspace memory would stay poisoned. */
+#ifdef CRBM_RED_ZONES
+#include <sanitizer/asan_interface.h>
+#endif
+
 #if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
 #define CRBM_INLINE static __forceinline
@@ -78,8 +84,12 @@ typedef struct {
 } crbm_arena;
 
 CRBM_INLINE void *crbm_take(crbm_arena *arena, size_t count, size_t size) {
-    size_t start = arena->used;
-    arena->used += crbm_round_up(count * size, CRBM_LINE * sizeof(float));
+    const size_t start = arena->used, line = CRBM_LINE * sizeof(float);
+    arena->used += crbm_round_up(count * size, line);
+#ifdef CRBM_RED_ZONES
+    if (arena->base) __asan_poison_memory_region(arena->base + arena->used, line);
+    arena->used += line;
+#endif
     return arena->base ? arena->base + start : NULL;
 }
 CRBM_INLINE crbm_matrix crbm_take_matrix(crbm_arena *arena, size_t n_rows, size_t width) {

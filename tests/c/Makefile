@@ -6,7 +6,8 @@ BUILD ?= plain
 FLAGS ?= -O2
 ROOT := ../..
 OUT := $(ROOT)/build/c/$(BUILD)
-COMPILE = $(CC) -std=c11 -Wall -Wextra -Werror $(FLAGS) -I$(ROOT)/csrc -I$(ROOT)/csrc/include -MMD -MP -c $< -o $@
+RED_ZONES := $(if $(findstring -fsanitize=address,$(FLAGS)),-DCRBM_RED_ZONES)
+COMPILE = $(CC) -std=c11 -Wall -Wextra -Werror $(FLAGS) $(RED_ZONES) -I$(ROOT)/csrc -I$(ROOT)/csrc/include -MMD -MP -c $< -o $@
 
 CORE := $(patsubst $(ROOT)/csrc/%.c,$(OUT)/core/%.o,$(wildcard $(ROOT)/csrc/*.c))
 TESTS := $(patsubst %.c,$(OUT)/%.o,$(wildcard *.c))
