@@ -22,14 +22,23 @@ CRBM_INLINE void threefry(vi x[4], const uint32_t key[4]) {
     EVEN_ROUND(6, 20);
 }
 
-/* Four words for each of the slots `slot`, `slot + 1`, ... of the stream's chain number `row`. */
-CRBM_INLINE void random_words(vi words[4], const crbm_stream *stream, size_t row, size_t slot) {
+CRBM_INLINE void random_words_at(vi words[4], const crbm_stream *stream, vi rows, vi slots) {
     const uint32_t key[4] = {(uint32_t)stream->seed, (uint32_t)(stream->seed >> 32), stream->purpose, stream->sweep};
-    words[0] = vi_add(vi_set((uint32_t)slot), vi_lanes());
-    words[1] = vi_set(stream->chain + (uint32_t)row);
+    words[0] = slots;
+    words[1] = vi_add(vi_set(stream->chain), rows);
     words[2] = vi_set((uint32_t)stream->step);
     words[3] = vi_set((uint32_t)(stream->step >> 32));
     threefry(words, key);
+}
+
+/* Four words for each of the slots `slot`, `slot + 1`, ... of the stream's chain number `row`. */
+CRBM_INLINE void random_words(vi words[4], const crbm_stream *stream, size_t row, size_t slot) {
+    random_words_at(words, stream, vi_set((uint32_t)row), vi_add(vi_set((uint32_t)slot), vi_lanes()));
+}
+
+/* The same for one slot of the chains `row`, `row + 1`, ... */
+CRBM_INLINE void random_words_by_chain(vi words[4], const crbm_stream *stream, size_t row, size_t slot) {
+    random_words_at(words, stream, vi_add(vi_set((uint32_t)row), vi_lanes()), vi_set((uint32_t)slot));
 }
 
 /* In (0, 1], in steps of 2^-31 near 0. Leaves the word's lowest bit unused. */

@@ -5,7 +5,7 @@
 #define GET_LABEL(matrix) vf_get(crbm_row(matrix, row) + label * n + i, left)
 #define PUT_LABEL(matrix, x) vf_put(crbm_row(matrix, row) + label * n + i, x, left)
 
-static unsigned categorical_read(crbm_matrix states, crbm_matrix columns, size_t n_rows, const crbm_block *block) {
+static unsigned read_labels(crbm_matrix states, crbm_matrix columns, size_t n_rows, const crbm_block *block) {
     const size_t n = block->n_columns, n_labels = block->n_labels;
     uint32_t gaps = 0, unknown = 0;
     EACH_ROW (n_rows)
@@ -23,7 +23,7 @@ static unsigned categorical_read(crbm_matrix states, crbm_matrix columns, size_t
 }
 
 /* The label with the largest slot: the hot one of a state, the most probable one of a mean. */
-static void categorical_write(crbm_matrix columns, crbm_matrix states, size_t n_rows, const crbm_block *block) {
+static void write_labels(crbm_matrix columns, crbm_matrix states, size_t n_rows, const crbm_block *block) {
     const size_t n = block->n_columns, n_labels = block->n_labels;
     EACH_ROW (n_rows)
         EACH_VECTOR (n) {
@@ -44,7 +44,7 @@ CRBM_INLINE vf top_input(crbm_matrix inputs, size_t row, size_t i, size_t n, siz
     return top;
 }
 
-static void categorical_mean(crbm_matrix means, crbm_matrix inputs, size_t n_rows, const crbm_block *block) {
+static void mean_labels(crbm_matrix means, crbm_matrix inputs, size_t n_rows, const crbm_block *block) {
     const size_t n = block->n_columns, n_labels = block->n_labels;
     EACH_ROW (n_rows)
         EACH_VECTOR (n) {
@@ -78,28 +78,147 @@ CRBM_INLINE vf pick_label(crbm_matrix inputs, size_t row, size_t i, size_t n, si
     return code;
 }
 
+CRBM_INLINE void draw_label(crbm_matrix states, crbm_matrix inputs, size_t row, size_t i, size_t n, size_t n_labels,
+                            vi word) {
+    const size_t left = n - i;
+    const vf code = pick_label(inputs, row, i, n, n_labels, uniform(word));
+    EACH_LABEL PUT_LABEL(states, vf_select(vf_differs(code, vf_set((float)label)), vf_set(0), vf_set(1)));
+}
+
+CRBM_INLINE vf log_sum_labels(crbm_matrix inputs, size_t row, size_t i, size_t n, size_t n_labels) {
+    const size_t left = n - i;
+    vf top = top_input(inputs, row, i, n, n_labels), total = vf_set(0);
+    EACH_LABEL total = vf_add(total, vf_exp(vf_sub(GET_LABEL(inputs), top)));
+    return vf_add(top, vf_log(total));
+}
+
+/* A table's blocks often have one column, which would leave most lanes idle. So LANES of their rows are turned into
+   one row of a block with LANES times the columns, in which lanes run over rows. The results are the same. */
+enum { MOST_TURNED_SLOTS = 512 };
+
+typedef struct {
+    crbm_block block;
+    float slots[MOST_TURNED_SLOTS * LANES];
+} turned_rows;
+
+#define TURNED(rows) crbm_repeated((rows).slots)
+/* The body sees `first`, and the tile's `count` of rows. */
+#define EACH_TILE(n_rows) \
+    for (size_t first = 0, count; count = crbm_min((n_rows)-first, LANES), first < (n_rows); first += LANES)
+
+CRBM_INLINE size_t count_slots(const crbm_block *block) { return (size_t)block->n_columns * block->n_labels; }
+
+CRBM_INLINE bool is_worth_turning(const crbm_block *block, size_t n_rows) {
+    return 3 * (size_t)block->n_columns <= crbm_min(n_rows, LANES) && count_slots(block) <= MOST_TURNED_SLOTS;
+}
+
+static void turn(turned_rows *out, const crbm_block *block, crbm_matrix in, size_t n_rows, size_t width) {
+    out->block = (crbm_block){.n_columns = block->n_columns * LANES, .n_labels = block->n_labels};
+    EACH_VECTOR (width) {
+        vi tile[LANES];
+        CRBM_UNROLLED (row, LANES) tile[row] = vi_from_bits(row < n_rows ? GET(in) : vf_set(0));
+        vi_transpose(tile);
+        CRBM_UNROLLED (k, LANES) vf_store(out->slots + (i + k) * LANES, vf_from_bits(tile[k]));
+    }
+}
+
+static void turn_back(crbm_matrix out, const turned_rows *in, size_t n_rows, size_t width) {
+    EACH_VECTOR (width) {
+        vi tile[LANES];
+        CRBM_UNROLLED (k, LANES) tile[k] = vi_from_bits(vf_load(in->slots + (i + k) * LANES));
+        vi_transpose(tile);
+        CRBM_UNROLLED (row, LANES)
+            if (row < n_rows) PUT(out, vf_from_bits(tile[row]));
+    }
+}
+
+static unsigned categorical_read(crbm_matrix states, crbm_matrix columns, size_t n_rows, const crbm_block *block) {
+    if (!is_worth_turning(block, n_rows)) return read_labels(states, columns, n_rows, block);
+    turned_rows rows;
+    unsigned found = 0;
+    EACH_TILE (n_rows) {
+        turn(&rows, block, crbm_from(columns, first, 0), count, block->n_columns);
+        found |= read_labels(TURNED(rows), TURNED(rows), 1, &rows.block);
+        turn_back(crbm_from(states, first, 0), &rows, count, count_slots(block));
+    }
+    return found;
+}
+
+typedef void label_map(crbm_matrix out, crbm_matrix slots, size_t n_rows, const crbm_block *);
+
+static void map_labels(label_map *map, crbm_matrix out, size_t out_width, crbm_matrix slots, size_t n_rows,
+                       const crbm_block *block) {
+    if (!is_worth_turning(block, n_rows)) {
+        map(out, slots, n_rows, block);
+        return;
+    }
+    turned_rows rows;
+    EACH_TILE (n_rows) {
+        turn(&rows, block, crbm_from(slots, first, 0), count, count_slots(block));
+        map(TURNED(rows), TURNED(rows), 1, &rows.block);
+        turn_back(crbm_from(out, first, 0), &rows, count, out_width);
+    }
+}
+
+static void categorical_write(crbm_matrix columns, crbm_matrix states, size_t n_rows, const crbm_block *block) {
+    map_labels(write_labels, columns, block->n_columns, states, n_rows, block);
+}
+
+static void categorical_mean(crbm_matrix means, crbm_matrix inputs, size_t n_rows, const crbm_block *block) {
+    map_labels(mean_labels, means, count_slots(block), inputs, n_rows, block);
+}
+
+static void draw_turned(crbm_matrix states, crbm_matrix inputs, size_t n_rows, const crbm_block *block,
+                        const crbm_stream *stream) {
+    turned_rows rows;
+    EACH_TILE (n_rows) {
+        turn(&rows, block, crbm_from(inputs, first, 0), count, count_slots(block));
+        for (size_t column = 0; column < block->n_columns; column++) {
+            vi words[4];
+            random_words_by_chain(words, stream, first, block->first_slot + column);
+            draw_label(TURNED(rows), TURNED(rows), 0, column * LANES, rows.block.n_columns, block->n_labels, words[0]);
+        }
+        turn_back(crbm_from(states, first, 0), &rows, count, count_slots(block));
+    }
+}
+
 static void categorical_draw(crbm_matrix states, crbm_matrix inputs, size_t n_rows, const crbm_block *block,
                              const crbm_stream *stream) {
     const size_t n = block->n_columns, n_labels = block->n_labels;
+    if (is_worth_turning(block, n_rows)) {
+        draw_turned(states, inputs, n_rows, block, stream);
+        return;
+    }
     EACH_ROW (n_rows) {
         vi words[4];
-        EACH_VECTOR (n) {
+        for (size_t i = 0; i < n; i += LANES) {
             if (i % (4 * LANES) == 0) random_words(words, stream, row, block->first_slot + i);
-            const vf code = pick_label(inputs, row, i, n, n_labels, uniform(words[i / LANES % 4]));
-            EACH_LABEL PUT_LABEL(states, vf_select(vf_differs(code, vf_set((float)label)), vf_set(0), vf_set(1)));
+            draw_label(states, inputs, row, i, n, n_labels, words[i / LANES % 4]);
+        }
+    }
+}
+
+static void add_turned_log_normaliser(double *totals, crbm_matrix inputs, size_t n_rows, const crbm_block *block) {
+    turned_rows rows;
+    EACH_TILE (n_rows) {
+        turn(&rows, block, crbm_from(inputs, first, 0), count, count_slots(block));
+        for (size_t i = 0; i < rows.block.n_columns; i += LANES) {
+            float terms[LANES];
+            vf_store(terms, log_sum_labels(TURNED(rows), 0, i, rows.block.n_columns, block->n_labels));
+            EACH_ROW (count) totals[first + row] += terms[row];
         }
     }
 }
 
 static void categorical_add_log_normaliser(double *totals, crbm_matrix inputs, size_t n_rows, const crbm_block *block) {
-    const size_t n = block->n_columns, n_labels = block->n_labels;
+    const size_t n = block->n_columns;
+    if (is_worth_turning(block, n_rows)) {
+        add_turned_log_normaliser(totals, inputs, n_rows, block);
+        return;
+    }
     EACH_ROW (n_rows) {
         running_sum sum = sum_start();
-        EACH_VECTOR (n) {
-            vf top = top_input(inputs, row, i, n, n_labels), total = vf_set(0);
-            EACH_LABEL total = vf_add(total, vf_exp(vf_sub(GET_LABEL(inputs), top)));
-            sum_add(&sum, vf_trim(vf_add(top, vf_log(total)), 0, left));
-        }
+        EACH_VECTOR (n) sum_add(&sum, vf_trim(log_sum_labels(inputs, row, i, n, block->n_labels), 0, left));
         totals[row] += sum_total(&sum);
     }
 }

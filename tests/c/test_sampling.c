@@ -2,16 +2,21 @@
 
 #include "cases.h"
 
+static crbm_chains chains_for(const crbm_model *model, const crbm_blas *blas, size_t n_rows) {
+    crbm_arena arena = {0};
+    crbm_take_chains(&arena, model, blas, n_rows);
+    char *memory = allocate(arena.used + 63);
+    arena = (crbm_arena){memory + (64 - (uintptr_t)memory % 64) % 64, 0};
+    crbm_chains chains = crbm_take_chains(&arena, model, blas, n_rows);
+    crbm_chains_reset(&chains, n_rows, (crbm_stream){0});
+    return chains;
+}
+
 /* Products that start from nothing, then pay for a few flips, then for many. */
 static void check_fixed_point(const crbm_kernels *kernels, shape s) {
     if (s.blas.gemm || s.visible > CATEGORICAL || s.hidden != CRBM_BINARY || s.n_rows > 200) return;
     const crbm_model *model = random_model(kernels, s);
-    crbm_arena arena = {0};
-    crbm_take_chains(&arena, model, &s.blas, s.n_rows);
-    char *memory = allocate(arena.used + 63);
-    arena = (crbm_arena){memory + (64 - (uintptr_t)memory % 64) % 64, 0};
-    crbm_chains chains = crbm_take_chains(&arena, model, &s.blas, s.n_rows);
-    crbm_chains_reset(&chains, s.n_rows, (crbm_stream){0});
+    crbm_chains chains = chains_for(model, &s.blas, s.n_rows);
     for (crbm_side side = CRBM_VISIBLE; side <= CRBM_HIDDEN; side++) {
         const size_t width = model->layers[side].n_columns;
         const crbm_matrix inputs = chains.inputs[crbm_other(side)];
@@ -33,6 +38,67 @@ static void check_fixed_point(const crbm_kernels *kernels, shape s) {
 }
 
 static void fixed_point_is_within_its_bound(const crbm_kernels *kernels) { for_each_shape(check_fixed_point, kernels); }
+
+/* Every weight is at an end of the 16-bit range, and so small that only the width of the sums limits the path. */
+static void fixed_point_sums_hold_65535_units_and_step_aside_for_more(const crbm_kernels *kernels) {
+    enum { WIDTH = 66000, N_HIDDEN = 32 };
+    static const crbm_blas no_blas = {0};
+    static const size_t counts[] = {65535, 65534, 65535, WIDTH, 65536, 65535};
+    crbm_model *model = keep(crbm_model_new(kernels, &(crbm_block_shape){CRBM_BINARY, WIDTH, 1}, 1,
+                                            &(crbm_block_shape){CRBM_BINARY, N_HIDDEN, 1}, 1));
+    float weights[N_HIDDEN], *cells = NEW(float, WIDTH);
+    for (size_t j = 0; j < N_HIDDEN; j++) weights[j] = j % 5 % 2 ? -0x1p-8f : 0x1p-8f;
+    for (size_t i = 0; i < WIDTH; i++) memcpy(crbm_row(model->weights[CRBM_VISIBLE], i), weights, sizeof weights);
+    CHECK(crbm_model_pack(model, CRBM_PACK_ALL) == CRBM_DONE);
+    crbm_chains chains = chains_for(model, &no_blas, 1);
+    const crbm_rows rows = dense_rows(cells, 1, WIDTH);
+    for (size_t round = 0; round < COUNT(counts); round++) {
+        describe_case("%u active units", (unsigned)counts[round]);
+        for (size_t i = 0; i < WIDTH; i++) cells[(i + 100 * round) % WIDTH] = i < counts[round];
+        crbm_chains_read(&chains, CRBM_VISIBLE, &rows, 0);
+        crbm_product(chains.inputs[CRBM_HIDDEN], model, CRBM_VISIBLE, &chains.states[CRBM_VISIBLE], 1,
+                     &chains.sums[CRBM_VISIBLE], &no_blas, NULL);
+        CHECK(chains.sums[CRBM_VISIBLE].valid);
+        for (size_t j = 0; j < N_HIDDEN; j++)
+            CHECK_CLOSE(chains.inputs[CRBM_HIDDEN].data[j], (double)counts[round] * weights[j], 1e-6);
+    }
+}
+
+/* A block with few columns works on many rows at once, and on a lone row as a wide block does. */
+static void labels_do_not_depend_on_the_number_of_rows(const crbm_kernels *kernels) {
+    enum { N_ROWS = 37 };
+    static const uint32_t label_counts[] = {1, 2, 7, 16, 17, 65, 256, 512, 513};
+    for (uint32_t n_columns = 1; n_columns <= 6; n_columns++) {
+        for (size_t i = 0; i < COUNT(label_counts); i++) {
+            describe_case("%u columns of %u labels", n_columns, label_counts[i]);
+            const crbm_block block = {CRBM_CATEGORICAL, n_columns, label_counts[i], 0, 3, {0}};
+            const crbm_unit *unit = kernels->units[CRBM_CATEGORICAL];
+            const size_t width = n_columns * label_counts[i];
+            const crbm_matrix inputs = {NEW(float, N_ROWS *width), width};
+            for (size_t k = 0; k < N_ROWS * width; k++) inputs.data[k] = random_between(-3, 3);
+            float *results[2];
+            double *totals[2];
+            for (size_t way = 0; way < 2; way++) {
+                /* Each row has its means, its draw, that draw's codes, and those read back. */
+                const crbm_matrix out = {results[way] = NEW(float, N_ROWS * 4 * width), 4 * width};
+                totals[way] = NEW(double, N_ROWS);
+                for (size_t row = 0, n = way ? 1 : N_ROWS; row < N_ROWS; row += n) {
+                    const crbm_matrix in = crbm_from(inputs, row, 0), draws = crbm_from(out, row, width),
+                                      codes = crbm_from(out, row, 2 * width);
+                    unit->mean(crbm_from(out, row, 0), in, n, &block);
+                    unit->draw(draws, in, n, &block, &(crbm_stream){.seed = 5, .chain = 9 + (uint32_t)row});
+                    unit->write(codes, draws, n, &block);
+                    CHECK(!unit->read(crbm_from(out, row, 3 * width), codes, n, &block));
+                    CHECK(!memcmp(draws.data, crbm_row(out, row) + 3 * width, width * sizeof(float)));
+                    unit->add_log_normaliser(totals[way] + row, in, n, &block);
+                }
+            }
+            CHECK(!memcmp(results[0], results[1], N_ROWS * 4 * width * sizeof(float)));
+            for (size_t row = 0; row < N_ROWS; row++) CHECK_CLOSE(totals[0][row], totals[1][row], 1e-6);
+            release();
+        }
+    }
+}
 
 static float *walk(crbm_job job, const float *start, size_t n_chains, uint64_t first_step, uint64_t n_sweeps) {
     const size_t width = job.model->layers[CRBM_VISIBLE].n_columns;
@@ -96,6 +162,8 @@ static void annealing_finds_log_z(const crbm_kernels *kernels) {
 }
 
 const test sampling_tests[] = {TEST(fixed_point_is_within_its_bound),
+                               TEST(fixed_point_sums_hold_65535_units_and_step_aside_for_more),
+                               TEST(labels_do_not_depend_on_the_number_of_rows),
                                TEST(a_resumed_walk_is_an_unbroken_one),
                                TEST(walks_reach_the_models_distribution),
                                TEST(annealing_finds_log_z),
