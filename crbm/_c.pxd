@@ -108,6 +108,7 @@ cdef extern from "job.h" nogil:
     crbm_outcome crbm_impute(crbm_job *, crbm_matrix, const crbm_rows *, const crbm_stream *)
     crbm_outcome crbm_log_weights(crbm_job *, double *, const crbm_rows *, const crbm_rows *)
     crbm_outcome crbm_add_totals(crbm_job *, double *, const crbm_rows *, const float *)
+    crbm_outcome crbm_sum_out_gaps(crbm_job *, double *, const crbm_rows *, uint32_t)
     crbm_outcome crbm_column_log_weights(crbm_job *, double *, const crbm_rows *, uint32_t)
     crbm_outcome crbm_pseudo_log_likelihood(crbm_job *, double *, const crbm_rows *)
     crbm_outcome crbm_enumerate(crbm_job *, double *, crbm_side, uint64_t, size_t)

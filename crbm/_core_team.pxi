@@ -111,6 +111,14 @@ cdef class Team:
             outcome = crbm_log_weights(job, result, given, partners)
         return self.finish(outcome)
 
+    def sum_out_gaps(self, Model model not None, Rows rows not None, out not None, uint32_t most):
+        cdef crbm_job *job = self.start(model, False)
+        cdef const crbm_rows *given = rows.of(model, CRBM_VISIBLE)
+        cdef double *result = doubles(out, given.n_rows)
+        with nogil:
+            outcome = crbm_sum_out_gaps(job, result, given, most)
+        return self.finish(outcome)
+
     def column_log_weights(self, Model model not None, Rows rows not None, out not None, uint32_t column):
         cdef crbm_job *job = self.start(model, False)
         cdef const crbm_rows *given = rows.of(model, CRBM_VISIBLE)

@@ -11,7 +11,6 @@ import numpy as np
 from . import _core, _decode, _sampling
 from ._annealing import Runner
 from ._frames import is_gap
-from ._modes import Clues
 from ._schema import Schema
 from ._source import read
 from ._state import Fitted
@@ -54,5 +53,5 @@ def sample(
     values = {schema.index(name): plain(value) for name, value in given.items()}
     values = {column: value for column, value in values.items() if np.ndim(value) or not is_gap(value)}
     held = _held_row(schema, values) if values else np.full(len(schema), np.nan, np.float32)
-    units = _sampling.sample_given(fitted.model, Clues(fitted.landmarks, fitted.trajectory), n, held, beta, runner)
+    units = _sampling.sample_given(fitted.model, fitted.clues, n, held, beta, runner)
     return _decode.decode(schema, units, exact=values)

@@ -14,7 +14,7 @@ from ._core import HIDDEN, VISIBLE
 from ._model import Model
 from ._random import draw_seed
 from ._routes import Route, Tempering, Trajectory
-from ._state import Clues as Clues
+from ._state import Clues
 from ._threads import one_blas_thread
 from ._types import Array
 

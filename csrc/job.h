@@ -43,16 +43,25 @@ crbm_outcome crbm_add_totals(crbm_job *, double *totals, const crbm_rows *, cons
 /* gaps.c, for the visible states in `chains` */
 
 /* Sets the gaps to their means, and leaves the hidden inputs in `inputs`. If `features` is given, E[h | what was
-   observed] goes there. All of it is exact for a row with one gap. */
+   observed] goes there. All of it is exact for a row with one gap, or few completions. */
 void crbm_settle_gaps(crbm_chains *, const crbm_matrix *features);
-/* Draws the gaps by Gibbs sweeps from there, which needs the packs. */
+/* Draws the gaps by Gibbs sweeps, from an exact draw if they have few completions and otherwise from their means.
+   Needs the packs. */
 void crbm_draw_gaps(crbm_chains *);
+
+/* completions.c */
+
+/* -F(v) with the gaps summed out, or NaN for a row with more than `most` ways to fill them. */
+crbm_outcome crbm_sum_out_gaps(crbm_job *, double *out, const crbm_rows *, uint32_t most);
 
 /* conditional.c */
 
 /* -F(v), up to a constant for each row, with a discrete column set to each value in turn: (n_rows, n_values).
-   Other gaps are filled first. */
+   Other gaps are summed out if they have few completions, and otherwise settled. */
 crbm_outcome crbm_column_log_weights(crbm_job *, double *out, const crbm_rows *, uint32_t column);
+
+/* pseudo_likelihood.c */
+
 /* The sum over columns of log p(column | the rest of the row). */
 crbm_outcome crbm_pseudo_log_likelihood(crbm_job *, double *out, const crbm_rows *);
 

@@ -60,11 +60,14 @@ typedef struct {
     void (*multiply)(crbm_matrix out, crbm_matrix states, crbm_matrix weights, const float *bias, size_t width,
                      size_t depth, size_t n_rows);
 
-    /* kernels/softplus_table.h: totals[r] += the sum of softplus(a[r] + b), where no |a| is above largest_a < 40.
-       exp_a's padding is finite. scratch: (2, width) */
+    /* kernels/softplus_table.h: totals[r] += the sum of softplus(a[picks[r]] + b), where no |a| is above
+       largest_a < 40. Without picks, the rows come in order. scratch: (2, width) */
     void (*exponentiate)(crbm_matrix rows, size_t n_rows, size_t width);
-    void (*add_softplus_table)(double *totals, crbm_matrix exp_a, float largest_a, const float *b, crbm_matrix scratch,
-                               size_t n_rows, size_t width);
+    void (*add_softplus_table)(double *totals, crbm_matrix exp_a, const uint32_t *picks, float largest_a,
+                               const float *b, crbm_matrix scratch, size_t n_rows, size_t width);
+
+    /* kernels/squares.h: sums += factor * row^2 */
+    void (*add_squares)(float *sums, const float *row, float factor, size_t width);
 
     /* kernels/weights.h: the packers take the strip of rows that starts at `first` */
     float (*update)(crbm_matrix weights, crbm_matrix gradient, const crbm_step *, size_t n_rows, size_t width);

@@ -10,6 +10,7 @@
 #include "row_sums.h"
 #include "narrow.h"
 #include "softplus_table.h"
+#include "squares.h"
 #include "weights.h"
 #include "identity.h"
 #include "../units/shared.h"
@@ -43,6 +44,7 @@ const crbm_kernels SET_TABLE = {
     .multiply = multiply,
     .exponentiate = exponentiate,
     .add_softplus_table = add_softplus_table,
+    .add_squares = add_squares,
     .update = update,
     .pack_transposed = pack_transposed,
     .pack_fixed = pack_fixed,

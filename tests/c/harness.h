@@ -37,7 +37,7 @@ typedef struct {
 #define TEST(function) \
     { #function, function }
 
-extern const test api_tests[], enumeration_tests[], inference_tests[], random_tests[], sampling_tests[], thread_tests[],
-    training_tests[];
+extern const test api_tests[], enumeration_tests[], gap_tests[], inference_tests[], random_tests[], sampling_tests[],
+    thread_tests[], training_tests[];
 
 #endif

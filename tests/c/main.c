@@ -77,8 +77,8 @@ static bool passes(const test *one, const crbm_kernels *kernels) {
 }
 
 int main(int argc, char **argv) {
-    const test *const files[] = {random_tests,   inference_tests, enumeration_tests, sampling_tests,
-                                 training_tests, api_tests,       thread_tests};
+    const test *const files[] = {random_tests,   inference_tests, enumeration_tests, gap_tests,
+                                 sampling_tests, training_tests,  api_tests,         thread_tests};
     unsigned n_run = 0, n_passed = 0;
     for (size_t rank = 0; crbm_kernel_set(rank); rank++) {
         printf("kernels: %s\n", crbm_kernel_set(rank)->name);

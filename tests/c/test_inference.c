@@ -160,42 +160,13 @@ static void odd_cells_are_reported_from_every_lane(const crbm_kernels *kernels) 
     }
 }
 
-static void check_conditional(const crbm_kernels *kernels, shape s) {
-    if (s.visible == GAUSSIAN || s.n_rows > 200) return;
-    const crbm_model *model = random_model(kernels, s);
-    const size_t width = model->layers[CRBM_VISIBLE].n_columns, n_values = s.visible == CATEGORICAL ? 3 : 2;
-    const uint32_t column = s.n_columns - 1;
-    float *cells = random_rows(model, CRBM_VISIBLE, s.n_rows, 0.4);
-    const crbm_rows rows = dense_rows(cells, s.n_rows, width);
-    double *out = NEW(double, s.n_rows *n_values);
-    crbm_job job = job_for(model, s.blas);
-    CHECK(crbm_column_log_weights(&job, out, &rows, column) == CRBM_DONE);
-    for (float *row = cells; row < cells + s.n_rows * width; row += width, out += n_values) {
-        row[column] = 0;
-        const double first = naive_log_weight(model, CRBM_VISIBLE, row);
-        for (size_t value = 1; value < n_values; value++) {
-            row[column] = (float)value;
-            CHECK_CLOSE(out[value] - out[0], naive_log_weight(model, CRBM_VISIBLE, row) - first, 1e-3);
-        }
-    }
+#ifdef CRBM_RED_ZONES
+static void the_sanitizer_sees_between_an_arenas_pieces(const crbm_kernels *kernels) {
+    const crbm_model *model = random_model(kernels, (shape){.n_columns = CRBM_LINE, .n_hidden = 1});
+    CHECK(!__asan_address_is_poisoned(model->visible_means + CRBM_LINE - 1));
+    CHECK(__asan_address_is_poisoned(model->visible_means + CRBM_LINE));
 }
-
-static void conditionals_match(const crbm_kernels *kernels) { for_each_shape(check_conditional, kernels); }
-
-static void check_imputing(const crbm_kernels *kernels, shape s) {
-    if (s.n_rows > 100 || s.blas.gemm) return;
-    const crbm_model *model = random_model(kernels, s);
-    const size_t width = model->layers[CRBM_VISIBLE].n_columns;
-    float *cells = random_rows(model, CRBM_VISIBLE, s.n_rows, 0.4), *out = NEW(float, s.n_rows *width);
-    for (size_t i = 0; i < s.n_rows * width; i += 4) cells[i] = NAN;
-    const crbm_rows rows = dense_rows(cells, s.n_rows, width);
-    crbm_job job = job_for(model, s.blas);
-    CHECK(crbm_impute(&job, (crbm_matrix){out, width}, &rows, NULL) == CRBM_DONE);
-    for (size_t i = 0; i < s.n_rows * width; i++)
-        CHECK(i % 4 ? out[i] == cells[i] : isfinite(out[i]) && isnan(cells[i]));
-}
-
-static void imputing_changes_only_gaps(const crbm_kernels *kernels) { for_each_shape(check_imputing, kernels); }
+#endif
 
 const test inference_tests[] = {TEST(features_and_free_energies_match),
                                 TEST(visible_means_match),
@@ -203,6 +174,7 @@ const test inference_tests[] = {TEST(features_and_free_energies_match),
                                 TEST(bytes_and_scaled_doubles_match),
                                 TEST(malformed_sparse_rows_are_reported),
                                 TEST(odd_cells_are_reported_from_every_lane),
-                                TEST(conditionals_match),
-                                TEST(imputing_changes_only_gaps),
+#ifdef CRBM_RED_ZONES
+                                TEST(the_sanitizer_sees_between_an_arenas_pieces),
+#endif
                                 {0}};

@@ -65,14 +65,16 @@ enum { N_ROWS = 140, N_COLUMNS = 24, N_HIDDEN = 130, N_STATES = 9000 };
 
 typedef struct {
     float features[N_ROWS * N_HIDDEN], walked[N_ROWS * 2 * N_COLUMNS];
-    double log_weights[N_ROWS], enumerated[N_STATES];
+    float settled[N_ROWS * N_HIDDEN];
+    double log_weights[N_ROWS], pseudo[N_ROWS], summed[N_ROWS], enumerated[N_STATES];
 } results;
 
 static results *train_and_use(const crbm_kernels *kernels, size_t n_workers, crbm_method method,
                               crbm_unit_type hidden) {
     const shape s = {DISCRETE, hidden, N_COLUMNS, N_HIDDEN, N_ROWS, {method == CRBM_CD ? naive_gemm : NULL, false}};
     crbm_model *model = random_model(kernels, s);
-    const crbm_rows rows = dense_rows(random_rows(model, CRBM_VISIBLE, N_ROWS, 0.3), N_ROWS, 2 * N_COLUMNS);
+    float *cells = random_rows(model, CRBM_VISIBLE, N_ROWS, 0.3);
+    const crbm_rows rows = dense_rows(cells, N_ROWS, 2 * N_COLUMNS);
     crbm_training training = training_for(model, method, N_ROWS);
     const crbm_batches batches = full_batches(rows, 3, 0.01f);
     crew *c = hire(n_workers);
@@ -86,6 +88,11 @@ static results *train_and_use(const crbm_kernels *kernels, size_t n_workers, crb
     CHECK(crbm_respond(&job, (crbm_matrix){r->features, N_HIDDEN}, CRBM_VISIBLE, &rows, NULL) == CRBM_DONE);
     CHECK(crbm_log_weights(&job, r->log_weights, &rows, NULL) == CRBM_DONE);
     CHECK(crbm_run_walk(&job, &walk) == CRBM_DONE);
+    CHECK(crbm_pseudo_log_likelihood(&job, r->pseudo, &rows) == CRBM_DONE);
+    for (size_t row = 0; row < N_ROWS; row++)
+        for (size_t gap = 0; gap < row % 10; gap++) cells[row * 2 * N_COLUMNS + 5 * gap] = NAN;
+    CHECK(crbm_respond(&job, (crbm_matrix){r->settled, N_HIDDEN}, CRBM_VISIBLE, &rows, NULL) == CRBM_DONE);
+    CHECK(crbm_sum_out_gaps(&job, r->summed, &rows, 16) == CRBM_DONE);
     if (hidden == CRBM_BINARY) CHECK(crbm_enumerate(&job, r->enumerated, CRBM_VISIBLE, 0, N_STATES) == CRBM_DONE);
     dismiss(c);
     return r;
