@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 from reference import assert_same_model, random_bits, random_model, with_gaps
 
 import crbm
+from crbm.sequences import sequence_weights
 
 pytestmark = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="This system has no interval timers.")
 
@@ -39,10 +40,17 @@ def repeated(row, n_rows=10**6):
     return np.broadcast_to(row, (n_rows, len(row)))
 
 
+def far_reaching(weight):
+    """The larger the weights, the more values a real column has to be tried at."""
+    W = np.full((12, 2), weight)
+    return crbm.RBM.from_weights(W, np.zeros(2), np.zeros(12), visible="gaussian", unit_params={"variance": 100})
+
+
 ROW = random_bits(1, 1000)[0]
 GAPPY = with_gaps(ROW, 0.5)
 LONG_CALLS = {
     "transform": lambda rbm: rbm.transform(repeated(GAPPY, 10**5)),
+    "inverse_transform": lambda rbm: rbm.inverse_transform(repeated(ROW, 2 * 10**5)),
     "energy": lambda rbm: rbm.energy(repeated(ROW), repeated(ROW)),
     "free_energy": lambda rbm: rbm.free_energy(repeated(ROW)),
     "conditional": lambda rbm: rbm.conditional(repeated(GAPPY), 0),
@@ -52,6 +60,11 @@ LONG_CALLS = {
     "many_chains": lambda rbm: rbm.gibbs(repeated(ROW, 1000), 10**4),
     "sample": lambda rbm: rbm.sample(10**4),
     "score": lambda rbm: rbm.score(GAPPY[None]),
+    "few_gaps": lambda _: far_reaching(1).score(repeated([np.nan, 0], 10**7)),
+    "one_wide_gap": lambda _: far_reaching(1e6).transform([[np.nan, 0]]),
+    "two_wide_gaps": lambda _: far_reaching(1e6).impute([[np.nan, np.nan]]),
+    "one_wide_column": lambda _: far_reaching(1e6).pseudo_log_likelihood([[0, 0]]),
+    "sequence_weights": lambda _: sequence_weights(["ACGT" * 100] * 50_000),
     "ais": lambda rbm: rbm.log_partition("ais", n_steps=10**5),
     "exact": lambda _: random_model(["binary"] * 200, n_hidden=29).log_partition("exact"),
     "one_long_update": lambda rbm: rbm.set_params(method="pcd", k=10**5).partial_fit(ROW[None]),

@@ -87,6 +87,13 @@ def test_real_columns_on_far_apart_scales_keep_positive_variances(learning_rate)
     assert_usable(rbm, X)
 
 
+def test_showing_progress_adds_no_measurement_and_a_short_fit_makes_few(capsys):
+    quiet, watched = (new(n_iter=200, verbose=verbose).fit(random_bits(500, 30)) for verbose in (False, True))
+    assert "100%" in capsys.readouterr().err
+    np.testing.assert_equal(watched.history_, quiet.history_)
+    assert len(watched.history_["updates"]) < watched.settings_["n_updates"] / 20
+
+
 def test_a_very_wide_sparse_matrix_is_never_densified_even_with_progress_on(capsys):
     n_rows, width = 20_000, 100_000
     X = sparse.random_array((n_rows, width), density=1e-4, format="csr", rng=0).sign()

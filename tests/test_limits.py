@@ -58,6 +58,27 @@ def test_an_array_of_more_than_two_billion_elements():
     assert_same_model(whole.fit(X, sample_weight=np.arange(len(X)) >= len(X) - len(tail)), part.fit(tail))
 
 
+@pytest.mark.skipif(sys.platform != "linux" or sys.maxsize < 2**32, reason="Needs a file with holes.")
+def test_rows_too_far_apart_for_the_strides_of_blas(kernels, tmp_path):
+    rbm, rows = wide_model(200, 100), np.random.default_rng(0).random((2, 100), np.float32)
+    apart = np.memmap(tmp_path / "rows", np.float32, "w+", shape=(2, 2**31 + 16))[:, :100]
+    (tmp_path / "rows").unlink()
+    apart[:] = rows
+    assert_allclose(rbm.transform(np.asarray(apart)), Reference.of(rbm).transform(rows), atol=1e-5)
+
+
+@pytest.mark.parametrize("spread", [1e-6, 1e3])
+def test_sweeps_with_extreme_weights_draw_with_the_right_probabilities(kernels, spread):
+    """The biases cancel what the weights send, so that any rounding of the weights is all that is left."""
+    rng, n_chains, v = np.random.default_rng(0), 4000, random_bits(1, 40, 0.5)[0]
+    W = (spread * rng.normal(size=(32, 40))).astype(np.float32).astype(float)
+    W = np.c_[W.round() if spread > 1 else W, 40 * np.eye(32)]  # the last columns copy the hidden units
+    logits = rng.integers(-8, 9, 32) / 4
+    rbm = crbm.RBM.from_weights(W, np.r_[np.zeros(40), np.full(32, -20)], logits - W[:, :40] @ v)
+    shares = rbm.gibbs(np.tile(np.r_[v, np.zeros(32)], (n_chains, 1)), random_state=0)[:, 40:].mean(axis=0)
+    assert_allclose(shares, expit(logits), atol=5e-3 + 5 * 0.5 / np.sqrt(n_chains))
+
+
 @contextmanager
 def only_free(n_bytes):
     import resource
@@ -76,6 +97,7 @@ GREEDY_CALLS = {
     "new_model": lambda rbm: rbm.set_params(n_components=2**25).fit(ROWS),
     "training": lambda rbm: rbm.set_params(method="cd", batch_size=512).partial_fit(ROWS),
     "inference": lambda rbm: rbm.free_energy(ROWS),
+    "tables": lambda rbm: rbm.pseudo_log_likelihood(ROWS[:1]),
     "sampling": lambda rbm: rbm.gibbs(ROWS),
 }
 

@@ -1,6 +1,7 @@
 """Alignments, sequence weights, contacts and mutations, against plain NumPy."""
 
 import gzip
+import re
 
 import numpy as np
 import pytest
@@ -60,6 +61,27 @@ def test_every_format_gives_the_same_alignment(tmp_path, name, content, zipped):
     path = tmp_path / (name + ".gz" * zipped)
     path.write_bytes(gzip.compress(content.encode()) if zipped else content.encode())
     assert read_alignment(path) == (["one", "two"], ["MK-FLW", "M-PFLX"])
+
+
+@pytest.mark.parametrize("name", ["family.sto", "family.a3m", "family.fasta", "family.fasta.gz"])
+def test_a_damaged_file_is_refused_by_name_or_is_still_an_alignment(tmp_path, name):
+    rng, path, n_refused = np.random.default_rng(0), tmp_path / name, 0
+    content = (STOCKHOLM if "sto" in name else ">one\nMK-FLW\n>two\nM-PFLX\n").encode()
+    content = gzip.compress(content, mtime=0) if name.endswith(".gz") else content
+    for _ in range(300):
+        path.unlink(missing_ok=True)  # overwriting would wait for the disk
+        start, junk = rng.integers(len(content)), rng.choice(list(b"\0\xff\n\r >#/-.=Aa1"), rng.integers(3))
+        path.write_bytes(content[:start] + bytes(junk.tolist()) + content[start + rng.choice([0, 1, 4, 9, 999]) :])
+        try:
+            names, sequences = read_alignment(path, match_only=bool(rng.integers(2)))
+        except ValueError as error:
+            if name not in str(error):
+                raise
+            n_refused += 1
+        else:
+            assert len(names) == len(sequences) and len(set(map(len, sequences))) == 1
+            assert re.fullmatch(r"[A-Z*-]+", "".join(sequences))
+    assert n_refused > 100
 
 
 @pytest.mark.parametrize("content", [STOCKHOLM, ">one\nMK.FLW\n>two\nM-pFLX\n"])

@@ -143,6 +143,7 @@ def test_save_follows_a_link_keeps_permissions_and_names_a_bad_path(saved, path)
 
 def load_bytes(path, content):
     """The model, or None if it is properly refused."""
+    path.unlink(missing_ok=True)  # overwriting would wait for the disk
     path.write_bytes(content)
     try:
         return crbm.load(path)

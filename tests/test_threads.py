@@ -116,9 +116,10 @@ def test_a_child_forked_during_threaded_work_can_use_threads():
             assert_array_equal(children.map_async(sweep, [rbm, rbm]).get(timeout=60), [expected, expected])
 
 
-def test_readers_see_whole_models_while_another_thread_trains():
+@pytest.mark.parametrize("train", [crbm.RBM.fit, crbm.RBM.partial_fit], ids=["fit", "partial_fit"])
+def test_readers_see_whole_models_while_another_thread_trains(train):
     def new():
-        return crbm.RBM(12, method="pcd", k=1, learning_rate=0.1, n_threads=2, random_state=0).partial_fit(BITS[:100])
+        return crbm.RBM(12, method="pcd", k=1, learning_rate=0.1, n_iter=2, n_threads=2, random_state=0).fit(BITS[:100])
 
     reads = [
         lambda rbm: rbm.embed(BITS[0]),
@@ -133,7 +134,7 @@ def test_readers_see_whole_models_while_another_thread_trains():
     chunks, rbm, twin, done = np.split(BITS, 10), new(), new(), threading.Event()
     versions = {read(twin).tobytes() for read in reads}
     for chunk in chunks:
-        twin.partial_fit(chunk)
+        train(twin, chunk)
         versions |= {read(twin).tobytes() for read in reads}
 
     def keep_reading(read):
@@ -146,7 +147,7 @@ def test_readers_see_whole_models_while_another_thread_trains():
         results = pool.map(keep_reading, reads)
         try:
             for chunk in chunks:
-                rbm.partial_fit(chunk)
+                train(rbm, chunk)
                 done.wait(0.01)
         finally:
             done.set()
