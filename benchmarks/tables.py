@@ -21,9 +21,14 @@ def stopwatch() -> Iterator[Callable[[], float]]:
     times.append(time.perf_counter())
 
 
-def print_checks(module: str, description: str | None, checks: dict[str, Check]) -> None:
+def free_blas() -> None:
+    """Starts the program again if inherited settings keep OpenBLAS from its best kernel."""
     if any([os.environ.pop(name, None) for name in OPENBLAS_OVERRIDES]):  # noqa: C419  (all must go, before BLAS loads)
         os.execv(sys.executable, sys.orig_argv)
+
+
+def print_checks(module: str, description: str | None, checks: dict[str, Check]) -> None:
+    free_blas()
     parser = argparse.ArgumentParser(f"python -m benchmarks.{module}", description=description)
     parser.add_argument(
         "--only", nargs="+", default=[""], metavar="TEXT", help="run the rows whose name holds any of these"
