@@ -5,7 +5,7 @@ from typing import Any
 
 EXTRAS = {
     "Bio": ("biopython", "files"),
-    "pandas": ("pandas", "files"),
+    "polars": ("polars", "files"),
     "matplotlib": ("matplotlib", "plot"),
     "onnx": ("onnx", "onnx"),
 }

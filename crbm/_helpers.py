@@ -14,7 +14,8 @@ IDLE_SECONDS = 0.5
 _idle: list[_Helper] = []
 _awake: list[_core.Post] = []
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: (_idle.clear(), _awake.clear()))
+    os.register_at_fork(after_in_child=_idle.clear)
+    os.register_at_fork(after_in_child=_awake.clear)
 
 
 class _Helper(threading.Thread):

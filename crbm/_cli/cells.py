@@ -43,6 +43,10 @@ def quoted(text: str, separator: str) -> str:
     return '"' + text.replace('"', '""') + '"' if special else text
 
 
+def spelled(labels: Sequence[object], separator: str) -> list[str]:
+    return [quoted(guarded(str(label)), separator) for label in labels]
+
+
 def spell(value: Label, decimal: str = ".") -> str:
     if isinstance(value, str):
         return guarded(value)

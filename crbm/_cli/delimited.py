@@ -11,13 +11,9 @@ import polars as pl
 from .._frames import Cells, PlainFrame, read_objects
 from .._table import cut
 from .._types import Array, Column
-from .cells import guarded, quoted
+from .cells import spelled
 
 CELLS_AT_ONCE = 2**21
-
-
-def _spelled(labels: Sequence[object], separator: str) -> list[str]:
-    return [quoted(guarded(str(label)), separator) for label in labels]
 
 
 def _series(column: Array | Cells, separator: str) -> pl.Series:
@@ -25,7 +21,7 @@ def _series(column: Array | Cells, separator: str) -> pl.Series:
         column = read_objects(column.tolist(), 0) if column.dtype.kind in "OU" else Cells(column, None, "")
     values = column.values
     if column.labels:
-        return pl.Series(_spelled(column.labels, separator)).gather(values.astype(np.uint32))
+        return pl.Series(spelled(column.labels, separator)).gather(values.astype(np.uint32))
     if values.dtype.kind == "b":
         return pl.Series(["False", "True"]).gather(values.astype(np.uint32))
     if values.dtype.kind == "f":
@@ -38,7 +34,7 @@ def _series(column: Array | Cells, separator: str) -> pl.Series:
 
 def pieces(rows: Array | PlainFrame, header: Sequence[Column] | None, separator: str) -> Iterator[bytes | memoryview]:
     if header:
-        yield (separator.join(_spelled(header, separator)) + "\n").encode()
+        yield (separator.join(spelled(header, separator)) + "\n").encode()
     for part in cut(len(rows), max(CELLS_AT_ONCE // int(np.prod(rows.shape[1:])), 1000)):
         if isinstance(rows, PlainFrame):
             columns = [rows[name]._replace(values=rows[name].values[part]) for name in rows.columns]

@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ import numpy as np
 from .. import _files
 from .._frames import PlainFrame
 from .._types import Array, Column
+from .cells import spelled
 
 NUMPY_SUFFIXES = (".npy", ".npz")
 
@@ -70,11 +72,25 @@ def _as_numbers(rows: Array | PlainFrame, path: str | None) -> Array:
 def write_rows(path: str | None, rows: Array | PlainFrame, header: Sequence[Column] | None) -> None:
     """In the format that the path's ending names, or as CSV."""
     suffix = _files.suffix(path or "")
+    separator = "\t" if suffix == ".tsv" else ","
     if suffix in NUMPY_SUFFIXES:
         array = _as_numbers(rows, path)
         with _opened(path) as file:
             (np.save if suffix == ".npy" else np.savez)(file, array)
+    elif isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf" and find_spec("polars") is None:
+        with _opened(path) as file:  # slowly, but arrays need no extra
+            top = separator.join(spelled(header or (), separator))
+            number = "%.9g" if rows.itemsize <= 4 else "%.17g"
+            np.savetxt(
+                file,
+                rows.reshape(len(rows), -1 if len(rows) else 1),
+                number,
+                separator,
+                header=top,
+                comments="",
+                encoding="utf-8",
+            )
     else:
         from .delimited import pieces  # which needs Polars
 
-        write_text(path, pieces(rows, header, "\t" if suffix == ".tsv" else ","))
+        write_text(path, pieces(rows, header, separator))

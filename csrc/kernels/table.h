@@ -11,6 +11,7 @@
 #include "group_sums.h"
 #include "tiles.h"
 #include "softplus_table.h"
+#include "squares.h"
 #include "weights.h"
 #include "identity.h"
 #include "../units/shared.h"
@@ -47,6 +48,7 @@ const crbm_kernels SET_TABLE = {
     .multiply = multiply,
     .exponentiate = exponentiate,
     .add_softplus_table = add_softplus_table,
+    .add_squares = add_squares,
     .update = update,
     .pack_transposed = pack_transposed,
     .pack_fixed = pack_fixed,
