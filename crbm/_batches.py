@@ -32,9 +32,10 @@ class Part(NamedTuple):
     def draw(self, n: int, rng: np.random.Generator) -> Rows:
         """n rows at random, each as often as its weight says."""
         rows = self.thinned(5000).rows
-        weights = self.row_weights(rows)
-        shares = None if weights is None or not weights.any() else weights / weights.sum(dtype=float)
-        return self.source.rows(rng.choice(rows, n, p=shares))
+        weights = (
+            np.ones(len(rows)) if self.weights is None else self.weights[rows].astype(float) + 1e-300
+        )  # never all 0
+        return self.source.rows(rng.choice(rows, n, p=weights / weights.sum()))
 
 
 class _Shuffle(NamedTuple):

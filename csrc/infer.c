@@ -109,9 +109,9 @@ static void add_totals(const void *context, crbm_chains *chains, size_t first) {
     const crbm_states *visible = &chains->states[CRBM_VISIBLE];
     const float *weights = r->weights ? r->weights + first : NULL;
     double *sums = r->totals + 2 * chains->worker * visible->width, *gaps = sums + visible->width;
-    if (!(crbm_chains_peek(chains, r->rows, first) & CRBM_GAPS) && !r->rows->starts) {
+    if (!(crbm_chains_peek(chains, r->rows, first) & CRBM_GAPS) && !r->rows->starts && !weights) {
         float *own = memset(chains->lift, 0, visible->width * sizeof *own);
-        chains->model->kernels->add_rows(own, visible->values, weights, chains->n_rows, visible->width);
+        chains->model->kernels->add_rows(own, visible->values, chains->n_rows, visible->width);
         for (size_t slot = 0; slot < visible->width; slot++) sums[slot] += on_grid(own[slot]);
         return;
     }

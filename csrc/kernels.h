@@ -69,8 +69,8 @@ typedef struct {
     /* rows[r] = weights[r] * (rows[r] - means), and sums += every row */
     void (*centre)(crbm_matrix rows, float *sums, const float *means, const float *weights, size_t n_rows,
                    size_t width);
-    /* sums += weights[r] * rows[r], where NULL weights are ones; and the same for the magnitudes */
-    void (*add_rows)(float *sums, crbm_matrix rows, const float *weights, size_t n_rows, size_t width);
+    void (*add_rows)(float *sums, crbm_matrix rows, size_t n_rows, size_t width);
+    /* sums += weights[r] * |rows[r]| */
     void (*add_magnitudes)(float *sums, crbm_matrix rows, const float *weights, size_t n_rows, size_t width);
     float (*largest_magnitude)(crbm_matrix rows, size_t n_rows, size_t width);
 

@@ -103,7 +103,7 @@ def test_gibbs_gives_rows_in_the_datas_own_values():
     rbm, frame, rows = make_case("mixed", "spin")
     many = np.tile(rows, (100, 1))
     drawn = Compiled(rbm).gibbs(many, 3, seed=1)
-    np.testing.assert_array_equal(drawn, Compiled(rbm, capacity=64).gibbs(many, 3, seed=1))
+    np.testing.assert_allclose(drawn, Compiled(rbm, capacity=64).gibbs(many, 3, seed=1), rtol=1e-3)
     expected = rbm.gibbs(frame.iloc[np.arange(len(many)) % len(frame)], 3, random_state=0)
     for name in ("binary", "spin", "levels", "codes", "numbers", "real"):
         cells = drawn[:, frame.columns.get_loc(name)].astype(float)

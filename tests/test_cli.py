@@ -205,6 +205,18 @@ def test_a_missing_extra_says_what_to_install(run, monkeypatch, module, package)
     assert f"pip install {package}" in line and ".[files]" in line
 
 
+def test_arrays_give_the_same_csv_without_the_extra(run, monkeypatch):
+    np.save("rows.npy", np.random.default_rng(0).random((30, 5)) < 0.5)
+    run("fit rows.npy -o model.npz -n 3 --n-iter 2")
+    with_polars = run("transform model.npz rows.npy").out.splitlines()
+    monkeypatch.setitem(sys.modules, "polars", None)
+    without = run("transform model.npz rows.npy").out.splitlines()
+    assert without[0] == with_polars[0]
+    np.testing.assert_array_equal(
+        *(np.loadtxt(lines[1:], np.float32, delimiter=",") for lines in (without, with_polars))
+    )
+
+
 def die(*_):
     raise MemoryError
 

@@ -74,24 +74,24 @@ static void centre(crbm_matrix rows, float *sums, const float *means, const floa
     }
 }
 
-CRBM_INLINE void add_weighted(float *sums, crbm_matrix rows, const float *weights, size_t n_rows, size_t width,
-                              bool magnitudes) {
+/* The rows as they are, or with `weights` their weighted magnitudes. */
+CRBM_INLINE void add_up(float *sums, crbm_matrix rows, const float *weights, size_t n_rows, size_t width) {
     enum { AT_ONCE = 16 }; /* rows: few enough for the hardware to follow each */
     for (size_t first = 0; first < n_rows; first += AT_ONCE)
         EACH_VECTOR (width) {
             vf sum = vf_set(0);
             for (size_t row = first; row < crbm_min(first + AT_ONCE, n_rows); row++)
-                sum = vf_fma(vf_set(weights ? weights[row] : 1), magnitudes ? vf_abs(GET(rows)) : GET(rows), sum);
+                sum = weights ? vf_fma(vf_set(weights[row]), vf_abs(GET(rows)), sum) : vf_add(sum, GET(rows));
             vf_put(sums + i, vf_add(vf_get(sums + i, left), sum), left);
         }
 }
 
-static void add_rows(float *sums, crbm_matrix rows, const float *weights, size_t n_rows, size_t width) {
-    add_weighted(sums, rows, weights, n_rows, width, false);
+static void add_rows(float *sums, crbm_matrix rows, size_t n_rows, size_t width) {
+    add_up(sums, rows, NULL, n_rows, width);
 }
 
 static void add_magnitudes(float *sums, crbm_matrix rows, const float *weights, size_t n_rows, size_t width) {
-    add_weighted(sums, rows, weights, n_rows, width, true);
+    add_up(sums, rows, weights, n_rows, width);
 }
 
 CRBM_INLINE float largest_lane(vf x) {

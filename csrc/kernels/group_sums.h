@@ -10,7 +10,8 @@ CRBM_INLINE void tabulate(vf *table, crbm_matrix weights, size_t n_units, unsign
         vf sums[N_PATTERNS] = {vf_set(0)};
         CRBM_UNROLLED (unit, CRBM_GROUP) {
             const vf term = vf_load(crbm_row(weights, crbm_min(unit, n_units - 1)) + v * LANES);
-            CRBM_UNROLLED (pattern, 1u << unit) sums[(1u << unit) + pattern] = vf_add(sums[pattern], term);
+            const unsigned bit = 1u << unit;
+            CRBM_UNROLLED (pattern, bit) sums[bit + pattern] = vf_add(sums[pattern], term);
         }
         CRBM_UNROLLED (pattern, N_PATTERNS) table[pattern * n_vectors + v] = sums[pattern];
     }
