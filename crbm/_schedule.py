@@ -20,7 +20,7 @@ from ._trainer import FOR_BALANCE, FOR_SHUFFLE, FOR_SPLIT, Trainer
 # Costs are in nominal seconds on one core.
 SEGMENT_COST = 0.25  # between returns to Python
 COST_PER_RECORD, MOST_RECORDS = 0.4, 10  # of training for each line of history; lines in a stage
-BALANCE_SHARE, LEAST_BALANCE_SWEEPS = 0.04, 6e5
+BALANCE_SHARE, LEAST_BALANCE_COST, LEAST_BALANCE_SWEEPS = 0.04, 0.01, 6e5
 MOST_BACK_OFFS = 8
 MOST_HELD_OUT = 2000
 SETBACK = 0.02  # of the best training likelihood, beyond which the last model is not kept
@@ -162,24 +162,28 @@ class Schedule:
         self._mark_safe()
 
     def _finish(self) -> None:
-        trainer, state, params = self.trainer, self.trainer.state, self.params
-        if params.n_iter is None:
-            last = trainer.history["train_log_likelihood"][-1]
-            set_back = state.best is not None and last < state.best_score - SETBACK * abs(state.best_score)
-            candidates = [trainer.model, *([state.best] if set_back and state.best else [])]
-            cost = BALANCE_SHARE * self._cost(self.stage, state.n_updates - state.first_update)
-            if params.max_time is not None:
-                speed = self._spent / (time.monotonic() - self._first_update_at)
-                cost = min(cost, 0.4 * speed * (self.began + params.max_time - time.monotonic()) / len(candidates))
-            affordable = cost > LEAST_BALANCE_SWEEPS * trainer.model.sweep_cost or (
-                params.max_time is None and cost > 0.01
-            )
-            if params.method in ("auto", "ptt") and affordable:
-                runner = trainer.runner(FOR_BALANCE)
-                balanced = [_balance.balanced(each, self.part, trainer.clues, cost, runner) for each in candidates]
-                candidates = [max(balanced, key=lambda pair: pair[1])[0]]
-            trainer.model = candidates[-1]
+        trainer, state = self.trainer, self.trainer.state
+        last, candidates = trainer.history["train_log_likelihood"][-1], [trainer.model]
+        if state.best is not None and last < state.best_score - SETBACK * abs(state.best_score):
+            candidates.append(state.best)
+        if cost := self._cost_to_balance(len(candidates)):
+            runner = trainer.runner(FOR_BALANCE)
+            balanced = [_balance.balanced(each, self.part, trainer.clues, cost, runner) for each in candidates]
+            candidates = [max(balanced, key=lambda pair: pair[1])[0]]
+        trainer.model = candidates[-1]
         state.stages, state.trials, state.origin, state.best = (), (), None, None
+
+    def _cost_to_balance(self, n_models: int) -> float:
+        """For each model; or 0 if the user has set the updates, or there is too little to measure shares with."""
+        state, params = self.trainer.state, self.params
+        if params.method not in ("auto", "ptt") or None not in (params.n_iter, params.learning_rate):
+            return 0
+        cost = BALANCE_SHARE * self._cost(self.stage, state.n_updates - state.first_update)
+        if params.max_time is None:
+            return cost * (cost > (LEAST_BALANCE_COST if params.n_iter is None else 4 * LEAST_BALANCE_COST))
+        speed = self._spent / (time.monotonic() - self._first_update_at)
+        cost = min(cost, 0.4 * speed * (self.began + params.max_time - time.monotonic()) / n_models)
+        return cost * (cost > LEAST_BALANCE_SWEEPS * self.trainer.model.sweep_cost)
 
     def _keep_time(self) -> None:
         """Stretches or shrinks what is left, by the speed so far. Trials only shrink, so as to stay comparable."""

@@ -5,8 +5,8 @@ enum { N_PATTERNS = 1 << CRBM_GROUP, N_GROUPS = CRBM_GROUPED / CRBM_GROUP };
 enum { GROUP_PANEL = LANES == CRBM_LINE ? 4 : MAX_PANEL }; /* vectors, for the tables to fit the first-level cache */
 
 /* table: (N_PATTERNS, n_vectors). Patterns that name a unit past n_units are never looked up. */
-CRBM_INLINE void tabulate(vf *table, crbm_matrix weights, size_t n_units, unsigned n_vectors) {
-    CRBM_UNROLLED (v, n_vectors) {
+static void tabulate(vf *table, crbm_matrix weights, size_t n_units, size_t n_vectors) {
+    for (size_t v = 0; v < n_vectors; v++) {
         vf sums[N_PATTERNS] = {vf_set(0)};
         CRBM_UNROLLED (unit, CRBM_GROUP) {
             const vf term = vf_load(crbm_row(weights, crbm_min(unit, n_units - 1)) + v * LANES);
