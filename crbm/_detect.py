@@ -12,7 +12,7 @@ import numpy as np
 from ._profile import Profile
 from ._schema import BINARY, CATEGORICAL, GAUSSIAN, KINDS, Schema
 from ._table import Table
-from ._types import Array, Label, plain
+from ._types import Array, Label, plain_list
 from ._warn import warn
 
 MOST_NUMBER_LABELS = 20  # distinct whole numbers in a frame's column that is still categorical
@@ -26,7 +26,7 @@ def declarations(visible: Any, schema: Schema) -> dict[int, str | list[Label]]:
     if not isinstance(visible, Mapping):
         return {} if visible == "auto" else dict.fromkeys(range(len(schema)), visible)
     declared = {
-        schema.index(name): kind if isinstance(kind, str) else list(map(plain, kind)) for name, kind in visible.items()
+        schema.index(name): kind if isinstance(kind, str) else plain_list(kind) for name, kind in visible.items()
     }
     return {column: kind for column, kind in declared.items() if kind != "auto"}
 

@@ -89,7 +89,7 @@ def partial_fit(earlier: Fitted | None, X: Any, sample_weight: Any, params: Para
         recorded = trainer.history["updates"][-1] if trainer.history else 0
         if state.n_updates >= 1.25 * recorded:
             cost = (state.n_updates - recorded) * _defaults.update_cost(settings, trainer.model.sweep_cost)
-            _monitor.record(trainer, part, None, float(rates[-1]), min(_monitor.SHARE * cost, 1.0))
+            _monitor.record(trainer, part, None, float(rates[-1]), min(_monitor.allowance(cost), 1.0))
     except FloatingPointError:
         raise diverged(settings.learning_rate) from None
     except KeyboardInterrupt:

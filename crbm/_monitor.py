@@ -12,9 +12,14 @@ from ._threads import team
 from ._trainer import FOR_MONITOR, Trainer
 
 SHARE = 0.035  # of the training work
-LEAST_COST = 5e-4  # nominal seconds
+LEAST_COST, BRIEF_COST = 5e-4, 1.0  # nominal seconds
 MOST_ROWS = 5000
 N_LANDMARKS, LANDMARK_SWEEPS = 48, 8
+
+
+def allowance(training_cost: float) -> float:
+    """For measuring that much training. Brief work gets less, as its few chains run far below their nominal speed."""
+    return SHARE * training_cost * (0.5 if training_cost < BRIEF_COST else 1)
 
 
 def _mean_log_weight(model: Model, part: Part, log_z: float, cost: float, n_threads: int | None) -> float:

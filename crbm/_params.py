@@ -11,9 +11,8 @@ import numpy as np
 from ._core import MOST_SLOTS
 from ._model import HIDDEN_UNITS
 from ._schema import KINDS
-from ._types import Array, Label, Seed, plain
+from ._types import Array, Label, Seed, plain, plain_list
 
-LABEL_TYPES = str, int, float
 METHODS = ("auto", "cd", "pcd", "pt", "ptt")
 
 
@@ -54,8 +53,10 @@ def check_threads(n_threads: Any) -> int | None:
 
 def check_labels(name: str, given: Any) -> list[Label]:
     is_list = isinstance(given, Collection) and not isinstance(given, set | frozenset)  # a set's order varies by run
-    labels = list(map(plain, given)) if is_list else []
-    if not all(isinstance(x, LABEL_TYPES) and x == x for x in labels) or not 0 < len(set(labels)) == len(labels):
+    labels = plain_list(given) if is_list else []
+    if not all(issubclass(kind, Label) for kind in set(map(type, labels))) or not 0 < len(
+        {x for x in labels if x == x}
+    ) == len(labels):
         raise ValueError(f"The labels in {name} must be a list of distinct strings or numbers, not {given!r:.200}.")
     return labels
 

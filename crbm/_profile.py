@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ._source import TOLERANCE
-from ._table import CHUNK_CELLS, Table
+from ._table import CACHED_CELLS, CHUNK_CELLS, Table
 from ._threads import one_blas_thread
 from ._types import Array, Label
 
@@ -65,15 +65,15 @@ class Profile:
         middles = self.lows[columns] / 2 + self.highs[columns] / 2
         spans = self.highs[columns] - middles
         spans[spans < 1e-300] = 1
-        sums = np.zeros((3, len(columns)))  # of the weights, the values and their squares
-        for chunk in self.table.chunks():
-            block = self.table.dense(chunk)
-            values = (block if len(columns) == block.shape[1] else block[:, columns]).astype(float)
-            values -= middles
-            values *= 1 / spans
-            row_weights = np.ones(len(values)) if weights is None else weights[chunk].astype(float)
-            sums[0] += row_weights.sum()
-            with one_blas_thread:
+        factors, sums = 1 / spans, np.zeros((3, len(columns)))  # sums of the weights, the values and their squares
+        with one_blas_thread:
+            for chunk in self.table.chunks(CACHED_CELLS // 2):
+                block = self.table.dense(chunk)
+                values = (block if len(columns) == block.shape[1] else block[:, columns]).astype(float)
+                values -= middles
+                values *= factors
+                row_weights = np.ones(len(values)) if weights is None else weights[chunk].astype(float)
+                sums[0] += row_weights.sum()
                 if np.isnan(total := row_weights @ values).any():
                     sums[0] -= row_weights @ (gaps := np.isnan(values))
                     values[gaps] = 0

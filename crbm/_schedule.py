@@ -104,7 +104,7 @@ class Schedule:
             n_records = self._count_records(stage)
             passed = stage.n_done * n_records // max(stage.n_updates, 1)
             if stage.n_done >= stage.n_updates or passed > max(stage.n_done - 1, 0) * n_records // stage.n_updates:
-                self._record(train, validation, _monitor.SHARE * self._cost(stage, stage.n_updates) / n_records)
+                self._record(train, validation, _monitor.allowance(self._cost(stage, stage.n_updates)) / n_records)
             if stage.n_done >= stage.n_updates:
                 break
             self._run_segment(batches, until=-(-(passed + 1) * stage.n_updates // n_records))

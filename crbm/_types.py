@@ -1,5 +1,6 @@
 """Types that several modules share."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,6 +14,11 @@ Seed: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
 def plain(value: Any) -> Any:
     """A NumPy scalar as Python's own."""
     return value.item() if isinstance(value, np.generic) else value
+
+
+def plain_list(values: Iterable[Any]) -> list[Any]:
+    values = list(values)
+    return list(map(plain, values)) if set(map(type, values)) - {str, int, float} else values
 
 
 class LogPartition(NamedTuple):

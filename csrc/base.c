@@ -2,6 +2,7 @@
 #include "base.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #ifdef __linux__
 #include <sys/mman.h>
@@ -22,11 +23,11 @@ void *crbm_arena_allocate_hot(crbm_arena *arena) {
     /* Weights about the size of the second-level cache fit it only if their pages are contiguous. */
     const size_t huge_page = (size_t)2 << 20, used = arena->used, size = crbm_round_up(used, huge_page);
     if (used > huge_page / 4) {
-        void *memory = allocate_aligned(arena, size, huge_page, true);
+        void *memory = allocate_aligned(arena, size, huge_page, false);
         if (!memory) return NULL;
         madvise(arena->base, size, MADV_HUGEPAGE);
-        madvise(arena->base, size,
-                MADV_DONTNEED); /* drops any small pages that the heap had here, which come back as zeros */
+        madvise(arena->base, size, MADV_DONTNEED); /* drops any small pages that the heap had here */
+        memset(arena->base, 0, used);
         return memory;
     }
 #endif

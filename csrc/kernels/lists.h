@@ -59,6 +59,7 @@ CRBM_INLINE size_t list_words(uint32_t *out, const uint64_t *words, const uint64
     }
     if (4 * about < n_words) EACH_WORD(if (word) count += list_bits(out + count, word, (uint32_t)(64 * w), 1))
     else if (about < 2 * n_words) EACH_WORD(count += list_bits(out + count, word, (uint32_t)(64 * w), 4))
+    else if (about < 5 * n_words) EACH_WORD(count += list_bits(out + count, word, (uint32_t)(64 * w), 8))
     else EACH_WORD(count += list_many_bits(out + count, word, (uint32_t)(64 * w)))
 #undef EACH_WORD
     return count;
