@@ -57,7 +57,7 @@ def assemble(
     _weights.set_weights(model, schema, params.hidden, weights)
     _weights.set_unit_params(model, schema, params.hidden, unit_params)
     model.visible_means[:] = model.means(VISIBLE, model.bias(VISIBLE)[None])
-    dtypes = ["float64" if kind == GAUSSIAN and "offset" in unit_params else "float32" for kind in schema.kinds]
+    dtypes = np.where((schema.kinds == GAUSSIAN) & ("offset" in unit_params), "float64", "float32").tolist()
     for column in schema.labels if schema.names else ():
         dtypes[column] = "text"
     schema = replace(schema, dtypes=tuple(dtypes) if schema.names else (max(dtypes),))

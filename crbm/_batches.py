@@ -12,6 +12,7 @@ from ._source import Source
 from ._types import Array
 
 ROWS_PER_SHUFFLE = 2**14  # small data is shuffled for many passes at once
+CANDIDATES = 10  # for each row drawn by weight
 N_STRETCHES = 256  # of streamed data. Each buffer takes a run of rows from every one, so sorted data is mixed.
 
 
@@ -30,12 +31,10 @@ class Part(NamedTuple):
         return self._replace(rows=self.rows[:: -(-len(self.rows) // max(most, 1))].copy())
 
     def draw(self, n: int, rng: np.random.Generator) -> Rows:
-        """n rows at random, each as often as its weight says."""
-        rows = self.thinned(5000).rows
-        weights = (
-            np.ones(len(rows)) if self.weights is None else self.weights[rows].astype(float) + 1e-300
-        )  # never all 0
-        return self.source.rows(rng.choice(rows, n, p=weights / weights.sum()))
+        """n rows at random, each about as often as its weight says."""
+        rows = self.rows[rng.integers(len(self.rows), size=(CANDIDATES, n))]
+        weights = 1 if self.weights is None else self.weights[rows]
+        return self.source.rows(rows[(weights / rng.exponential(size=rows.shape)).argmax(axis=0), np.arange(n)])
 
 
 class _Shuffle(NamedTuple):
@@ -75,9 +74,12 @@ class Batches:
         """Whole passes."""
         size = self.per_pass * self._passes_per_shuffle
         number = batch // size
-        passes = np.tile(self.part.rows, (self._passes_per_shuffle, 1))
-        np.random.default_rng([self._seed, number]).permuted(passes, axis=1, out=passes)
-        return _Shuffle(range(number * size, (number + 1) * size), self.part._replace(rows=passes.ravel()))
+        orders = _permutations(
+            self._passes_per_shuffle, len(self.part.rows), np.random.default_rng([self._seed, number])
+        )
+        return _Shuffle(
+            range(number * size, (number + 1) * size), self.part._replace(rows=self.part.rows[orders.ravel()])
+        )
 
     def _fill_buffer(self, batch: int) -> _Shuffle:
         """The next piece of a pass in shuffled runs, read in the order of storage and then shuffled row by row."""
@@ -92,6 +94,15 @@ class Batches:
         order = np.random.default_rng([self._seed, n_passes, 1 + number]).permutation(len(rows))
         batches = range(n_passes * self.per_pass + first, n_passes * self.per_pass + stop)
         return _Shuffle(batches, Part(part.source.in_memory(rows), order, part.row_weights(rows)))
+
+
+def _permutations(count: int, n: int, rng: np.random.Generator) -> Array:
+    """By sorting numbers with random top bits, which NumPy does twice as fast as it shuffles."""
+    keys, mask = rng.bit_generator.random_raw((count, n)).view(np.int64), (1 << n.bit_length()) - 1
+    keys &= ~mask
+    keys |= np.arange(n)
+    keys.sort()
+    return keys & mask
 
 
 def _in_shuffled_runs(places: Array, n_rows: int, n_turns: int, rng: np.random.Generator) -> Array:

@@ -155,7 +155,7 @@ def gibbs(fitted: Fitted, V: Any, n_steps: int, seed: int, n_threads: int | None
         return workers.walk(model, source.rows(chunk), units[chunk], n_steps, _seed_for(chunk, seed) or 0)
 
     # A lone chain has nothing to share.
-    _run(job, source, n_steps * model.sweep_cost, n_threads if len(source) >= 8 else 1)
+    _run(job, source, n_steps * model.sweep_cost, n_threads if len(source) >= 16 else 1)
     _refuse_gaps(source, "gibbs")
     return _decode.decode_like(V, source, units)
 

@@ -25,7 +25,7 @@ def allowance(training_cost: float) -> float:
 def _mean_log_weight(model: Model, part: Part, log_z: float, cost: float, n_threads: int | None) -> float:
     source = part.source
     most = cost / _likelihood.gap_cost(model) / source.gap_share if source.gap_share else cost / model.sweep_cost
-    rows = part.thinned(int(np.clip(min(most, source.chunk_rows), 4 if source.gap_share else 200, MOST_ROWS))).rows
+    rows = part.thinned(int(max(min(most, source.chunk_rows, MOST_ROWS), 4 if source.gap_share else 200))).rows
     log_weights = np.empty(len(rows))
     with team(n_threads, len(rows) * model.sweep_cost) as workers:
         workers.log_weights(model, source.rows(rows), log_weights)
@@ -38,7 +38,7 @@ def _mean_log_weight(model: Model, part: Part, log_z: float, cost: float, n_thre
 def _place_landmarks(trainer: Trainer, model: Model, part: Part, cost: float) -> None:
     """The model's own draws after starting from the data, so that no row of the data is kept."""
     rng, n_threads, _ = trainer.runner(FOR_MONITOR)
-    rows = part.draw(int(np.clip(cost / model.sweep_cost / 400, 12, N_LANDMARKS)), rng)
+    rows = part.draw(min(max(int(cost / model.sweep_cost / 400), 12), N_LANDMARKS), rng)
     states = _chains.respond(model, HIDDEN, _chains.respond(model, VISIBLE, rows, rng, n_threads), rng, n_threads)
     states = _chains.sweep(model, states, LANDMARK_SWEEPS, rng, n_threads)
     trainer.landmarks = _chains.respond(model, VISIBLE, states, rng, n_threads)

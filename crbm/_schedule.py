@@ -121,7 +121,7 @@ class Schedule:
         cost_per_record = min(COST_PER_RECORD, 1e5 * self.trainer.model.sweep_cost)
         affordable = min(int(self._cost(stage, stage.n_updates) / cost_per_record), stage.n_updates)
         most = MOST_RECORDS * (stage.first_share - stage.last_share) + 1e-9
-        return 1 if stage.on_trial else int(np.clip(affordable, 1, most))
+        return 1 if stage.on_trial else int(min(max(affordable, 1), most))
 
     def _run_segment(self, batches: Batches, until: int) -> None:
         state, stage = self.trainer.state, self.stage

@@ -59,20 +59,23 @@ class Weights(NamedTuple):
     intercept_hidden: Array
 
 
-def _user_order(schema: Schema) -> Array:
+def _user_order(schema: Schema) -> Array | slice:
     """The core's slot for each public one."""
-    return np.lexsort((schema.slots.label, schema.slots.column))
+    is_same = schema.in_order and not schema.labels
+    return slice(None) if is_same else np.lexsort((schema.slots.label, schema.slots.column))
 
 
 def _substitute(weights: Weights, factor: Array | float, shift: Array | float) -> tuple[Weights, float]:
     """Rewrites -E(v, h) in terms of u, where v = factor * u + shift. Also gives the constant that this leaves."""
-    W, b, c = weights
+    W, b, c = (np.asarray(each, float) for each in weights)
     return Weights(W * factor, b * factor, c + (W * shift).sum(axis=1)), float((b * shift).sum())
 
 
 def _respell_spins(weights: Weights, schema: Schema, hidden: str, factor: float, shift: float) -> tuple[Weights, float]:
     spin = schema.kinds[schema.slots.column] == SPIN
-    (W, b, c), constant = _substitute(weights, np.where(spin, factor, 1), spin * shift)
+    (W, b, c), constant = (
+        _substitute(weights, np.where(spin, factor, 1), spin * shift) if spin.any() else (weights, 0.0)
+    )
     if hidden != "spin":
         return Weights(W, b, c), constant
     (W, c, b), more = _substitute(Weights(W.T, c, b), factor, shift)
@@ -109,15 +112,15 @@ def checked(name: str, values: Any, shape: tuple[int, ...], least: float = -LARG
         raise ValueError(
             f"{name} must be real numbers of shape {shape}, but has shape {array.shape} and dtype {array.dtype}."
         )
-    if not ((array >= least) & (array <= most)).all():
+    if not least <= float(array.min()) <= float(array.max()) <= most:
         raise ValueError(f"{name} must be finite, from {least:g} to {most:g}.")
-    return array.astype(float)
+    return array
 
 
 def set_weights(model: Model, schema: Schema, hidden: str, weights: Weights) -> None:
     shapes = model.weights.T.shape, model.bias(VISIBLE).shape, model.bias(HIDDEN).shape
     W, b, c = (checked(*each) for each in zip(Weights._fields, weights, shapes, strict=True))
-    order = np.argsort(_user_order(schema))
+    order = inverse if isinstance(inverse := _user_order(schema), slice) else np.argsort(inverse)
     (W, b, c), _ = _respell_spins(Weights(W[:, order], b[order], c), schema, hidden, 2, -1)
     model.weights[:], model.bias(VISIBLE)[:], model.bias(HIDDEN)[:] = W.T, b, c
 
@@ -147,6 +150,8 @@ def set_unit_params(model: Model, schema: Schema, hidden: str, params: Mapping[s
         "gaussian": {"hidden_variance"},
         "drelu": set(DRELU_PARAMS),
     }.get(hidden, set())
+    if not params:
+        return
     if unknown := set(params) - known:
         raise ValueError(f"unit_params has {sorted(unknown)}, but these units take only {sorted(known)}.")
     scalable, real_slots = np.isin(schema.kinds, (BINARY, GAUSSIAN)), schema.slots.unit == _core.GAUSSIAN
@@ -159,7 +164,7 @@ def set_unit_params(model: Model, schema: Schema, hidden: str, params: Mapping[s
             schema.scales[scalable] = checked(name, given, shape, 1e-300, 1e300)[scalable]
         elif name == "variance":
             visible = model.params(VISIBLE)
-            visible[PRECISION, real_slots] = 1 / checked(name, given, shape, 1 / LARGEST)[schema.kinds == GAUSSIAN]
+            visible[PRECISION, real_slots] = 1.0 / checked(name, given, shape, 1 / LARGEST)[schema.kinds == GAUSSIAN]
             visible[PRECISION_CAP] = np.maximum(visible[PRECISION_CAP], visible[PRECISION])
         elif name == "hidden_variance":
             model.params(HIDDEN)[PRECISION] = 1 / checked(name, given, shape, 1 / LARGEST)

@@ -101,7 +101,7 @@ bool crbm_team_stopped(crbm_team *team, size_t worker) {
 
 size_t crbm_block_rows(size_t n_rows, size_t most) {
     size_t n_blocks = crbm_divide_up(n_rows, most);
-    if (n_rows >= 8) n_blocks = crbm_round_up(n_blocks, 2); /* so that two threads finish together */
+    if (n_rows >= 16) n_blocks = crbm_round_up(n_blocks, 2); /* so that two threads finish together */
     return crbm_divide_up(n_rows, n_blocks);
 }
 
