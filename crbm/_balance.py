@@ -20,6 +20,7 @@ from ._types import Array
 
 N_DIRECTIONS, MOST_ROWS, MOST_CELLS = 6, 6000, 2**22
 N_ROUNDS, MOST_ROUNDS, LARGE_GAIN = 3, 8, 0.3  # rounds past the usual ones are for gains of that many nats
+MOST_SLOTS = 2**15  # visible ones, beyond which the draws would take far more memory than training does
 RIDGE, LONGEST_MOVE = 1e-3, 3.0
 
 

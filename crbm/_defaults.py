@@ -25,6 +25,9 @@ LARGE_MODEL = 300_000  # weights, from which on a fit may take MOST_COST
 FEW_UPDATES = 10_000
 COST_PER_ROW, LEAST_COST, MOST_COST = 0.012, 1.0, 150.0
 TRIAL_SHARE, MOST_TRIALS, LEAST_TRIAL_ROWS, LEAST_TRIAL_UPDATES = 0.06, 6, 40, 60
+# Each stage's share of the updates, its first and last share of the rate, and its multiple of the sweeps.
+STAGES = (0.42, 1.0, 0.15, 1), (0.18, 0.15, 0.03, 2), (0.045, 0.03, 0.0, 4)
+TEMPERED_STAGES = (0.6, 1.0, 0.2, 1), (0.12, 0.2, 0.0, 2)
 MOST_GAIN = 10
 STEP = 3.0  # between the values tried
 ROWS_TO_SPARE = 20_000  # above which the main stage is validated too
@@ -107,19 +110,23 @@ def plan(params: Params, data: Summary, n_threads: int) -> tuple[Stage, ...]:
         cost = params.max_time * n_threads
     settings = settings_for(params, data, cost)
     n_updates = _affordable(params, data, settings, cost)
-    if (
-        n_updates < min(FEW_UPDATES, most_updates(params, data, settings)) and params.k is None
-    ):  # with little work to go round, updates pay better than sweeps
+    # With little work to go round, updates pay better than sweeps.
+    if n_updates < min(FEW_UPDATES, most_updates(params, data, settings)) and params.k is None:
         settings = settings_for(params._replace(method=settings.method, k=min(settings.k, 3)), data)
         n_updates = _affordable(params, data, settings, cost)
     if params.max_time is None:
         n_updates = max(n_updates, LEAST_UPDATES // 2)
 
-    cooler = settings._replace(k=_or(params.k, 2 * settings.k))
-    stages = (
-        Stage(settings, int(0.6 * n_updates) + 1, 1.0, 0.2, validated=data.n_rows > ROWS_TO_SPARE),
-        Stage(cooler, int(0.12 * n_updates) + 1, 0.2, 0.0),
+    # A rate that wins a short trial shakes the modes' shares too much for a long run, unless tempering evens them out.
+    tempered = settings.method == "pt"
+    top = min(FEW_UPDATES / max(n_updates, 1), 1) ** 0.25 if params.learning_rate is None and not tempered else 1.0
+    stages = tuple(
+        Stage(
+            settings._replace(k=_or(params.k, sweeps * settings.k)), int(share * n_updates) + 1, top * first, top * last
+        )
+        for share, first, last, sweeps in (TEMPERED_STAGES if tempered else STAGES)
     )
+    stages = stages[0]._replace(validated=data.n_rows > ROWS_TO_SPARE), *stages[1:]
     trial = Stage(settings, int(TRIAL_SHARE * n_updates), validated=True, on_trial=True)
     has_choice = params.learning_rate is None or (params.l2 is None and not params.l1)
     if has_choice and data.n_rows >= LEAST_TRIAL_ROWS and trial.n_updates >= LEAST_TRIAL_UPDATES:

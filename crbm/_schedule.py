@@ -120,8 +120,8 @@ class Schedule:
     def _count_records(self, stage: Stage) -> int:
         cost_per_record = min(COST_PER_RECORD, 1e5 * self.trainer.model.sweep_cost)
         affordable = min(int(self._cost(stage, stage.n_updates) / cost_per_record), stage.n_updates)
-        most = MOST_RECORDS * (stage.first_share - stage.last_share) + 1e-9
-        return 1 if stage.on_trial else int(min(max(affordable, 1), most))
+        most = MOST_RECORDS * (stage.first_share - stage.last_share) + 0.5
+        return 1 if stage.on_trial else max(min(affordable, int(most)), 1)
 
     def _run_segment(self, batches: Batches, until: int) -> None:
         state, stage = self.trainer.state, self.stage
@@ -175,15 +175,18 @@ class Schedule:
 
     def _cost_to_balance(self, n_models: int) -> float:
         """For each model; or 0 if the user has set the updates, or there is too little to measure shares with."""
-        state, params = self.trainer.state, self.params
-        if params.method not in ("auto", "ptt") or None not in (params.n_iter, params.learning_rate):
+        model, state, params = self.trainer.model, self.trainer.state, self.params
+        is_set = params.method not in ("auto", "ptt") or None not in (params.n_iter, params.learning_rate)
+        if is_set or len(model.weights) > _balance.MOST_SLOTS:
             return 0
         cost = BALANCE_SHARE * self._cost(self.stage, state.n_updates - state.first_update)
-        if params.max_time is None:
-            return cost * (cost > (LEAST_BALANCE_COST if params.n_iter is None else 4 * LEAST_BALANCE_COST))
-        speed = self._spent / (time.monotonic() - self._first_update_at)
-        cost = min(cost, 0.4 * speed * (self.began + params.max_time - time.monotonic()) / n_models)
-        return cost * (cost > LEAST_BALANCE_SWEEPS * self.trainer.model.sweep_cost)
+        if params.max_time is not None:
+            speed = self._spent / (time.monotonic() - self._first_update_at)
+            cost = min(cost, 0.4 * speed * (self.began + params.max_time - time.monotonic()) / n_models)
+            return cost * (cost > LEAST_BALANCE_SWEEPS * model.sweep_cost)
+        # It may overrun its share several times, which a fit of a set length should not do by much.
+        least = 0 if params.n_iter is None else LEAST_BALANCE_SWEEPS / 6 * model.sweep_cost
+        return cost * (cost > max(least, LEAST_BALANCE_COST))
 
     def _keep_time(self) -> None:
         """Stretches or shrinks what is left, by the speed so far. Trials only shrink, so as to stay comparable."""

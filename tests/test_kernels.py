@@ -82,6 +82,32 @@ def test_sweeps_and_updates_at_every_edge():
         assert_allclose(rbm.intercept_hidden_, c + (on_data - on_chains).mean(axis=0), atol=1e-3)
 
 
+@pytest.mark.parametrize("density", [0.01, 0.5])
+@pytest.mark.parametrize("kind", ["bits", "fractions", "sparse fractions"])
+def test_an_update_of_many_panels_on_every_path(kind, density):
+    """Biases so large that every chain draws the same row, which makes the update something to compute."""
+    rng, X = np.random.default_rng(0), random_bits(150, 300, density)
+    X = X if kind == "bits" else X * rng.random(X.shape)
+    W, c, pinned = rng.normal(0, 0.05, (200, 300)), rng.normal(size=200), random_bits(1, 300, density)
+    rbm = crbm.RBM.from_weights(W, 80.0 * pinned[0] - 40, c, method="pcd", k=1, batch_size=150, n_chains=70)
+    rbm.set_params(learning_rate=1, l2=0, centered=False).partial_fit(sparse.csr_array(X) if "sparse" in kind else X)
+    on_data, on_chains = expit(X @ W.T + c), expit(pinned @ W.T + c)
+    assert_allclose(rbm.components_, W + on_data.T @ X / len(X) - on_chains.T @ pinned, atol=1e-5)
+    assert_allclose(rbm.intercept_visible_, 79.0 * pinned[0] - 40 + X.mean(axis=0), atol=1e-4)
+    assert_allclose(rbm.intercept_hidden_, c + on_data.mean(axis=0) - on_chains[0], atol=1e-5)
+
+
+def test_a_few_chains_hear_every_panel_and_the_bias_once():
+    """Each visible unit is turned on by two hidden ones together, and weights this small may be rounded."""
+    rng, n_visible, n_hidden = np.random.default_rng(0), 70, 200
+    on, W = rng.random(n_hidden) < 0.1, np.zeros((n_hidden, n_visible))
+    for column in W.T:
+        column[rng.choice(np.r_[np.flatnonzero(on), :10], 2, replace=False)] = 30
+    rbm = crbm.RBM.from_weights(W, np.full(n_visible, -45), 2000.0 * on - 1000, method="pcd", k=1, batch_size=5)
+    rbm.set_params(learning_rate=1, l2=0, centered=False, random_state=0).partial_fit(np.zeros((5, n_visible)))
+    assert_allclose(-45 - rbm.intercept_visible_, on @ W > 45, atol=1e-5)
+
+
 def test_long_sweeps_agree_with_half_steps_taken_afresh():
     """Sweeps update cached fixed-point sums by the units that flipped, and single half-steps do neither."""
     n_chains = 600

@@ -1,5 +1,7 @@
 """`sample` on models too large to enumerate gives each mode its right share."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -7,6 +9,9 @@ from reference import LAYERS, Reference, TwoModes, clusters, from_params, random
 from scipy.linalg import block_diag
 
 import crbm
+from crbm import _balance, _starting
+from crbm._annealing import Runner
+from crbm._params import check_params
 
 N = 8000
 TOLERANCE = 0.05
@@ -56,6 +61,20 @@ def test_other_units_by_annealing(visible, hidden):
 
 def share_nearer_the_first(rows, patterns):
     return (abs(rows[:, None] - patterns.astype(float)).sum(axis=2).argmin(axis=1) == 0).mean()
+
+
+def test_shares_are_set_in_turn_for_modes_that_hide_each_other():
+    """The first cluster starts so heavy that annealing meets no other until it is made lighter."""
+    X, patterns = clusters(3000, 60, [0.5, 0.3, 0.2])
+    rbm = crbm.RBM(30, method="cd", k=5, learning_rate=0.1, n_iter=30, random_state=0).fit(X)
+    rbm.intercept_visible_ += 0.5 * (patterns[0] - patterns[1:].mean(axis=0))
+    assert share_nearer_the_first(rbm.sample(500, random_state=0), patterns) > 0.99
+    fitted, part = _starting.start(rbm._fitted, X, None, check_params(rbm.get_params()), streaming=False)
+    model, _ = _balance.balanced(fitted.model, part, fitted.clues, 0.1, Runner(np.random.default_rng(0), 1))
+    rbm._fitted = replace(fitted, model=model)
+    rows = rbm.sample(N, random_state=0)
+    shares = [share_nearer_the_first(rows, np.roll(patterns, -first, axis=0)) for first in range(3)]
+    assert shares == pytest.approx([0.5, 0.3, 0.2], abs=TOLERANCE)
 
 
 @pytest.mark.parametrize("seed", range(3))

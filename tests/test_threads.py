@@ -50,6 +50,12 @@ def test_each_training_method(assert_same_on_any_threads, method):
     assert_same_on_any_threads(lambda n: trained(BITS[:800], method=method, n_threads=n))
 
 
+def test_training_on_small_batches(assert_same_on_any_threads):
+    assert_same_on_any_threads(
+        lambda n: trained(np.tile(BITS[:400], 4), k=1, batch_size=10, n_chains=None, method="pcd", n_threads=n)
+    )
+
+
 def test_training_on_each_kernel_set(assert_same_on_any_threads, kernels):
     assert_same_on_any_threads(lambda n: trained(BITS[:400], method="pcd", n_threads=n))
 

@@ -141,3 +141,14 @@ def test_a_rate_a_thousand_times_too_high_gives_a_usable_model_or_a_clear_error(
     else:
         for result in rbm.transform(X), rbm.score_samples(X), rbm.sample(5), rbm.gibbs(X):
             assert np.isfinite(result).all()
+
+
+def test_a_rate_left_alone_takes_longer_steps_for_rare_values():
+    """Both columns are always off in the chains, so each bias rises by its step times the column's mean."""
+    X = np.c_[np.arange(1000) < 500, np.arange(1000) < 10]
+    start = {"method": "pcd", "n_iter": 1, "batch_size": 1000, "centered": False, "warm_start": True}
+    chosen = crbm.RBM.from_weights(np.zeros((1, 2)), [-20, -20], [0], **start).fit(X)
+    rate = chosen.settings_["learning_rate"]
+    given = crbm.RBM.from_weights(np.zeros((1, 2)), [-20, -20], [0], learning_rate=rate, **start).fit(X)
+    assert_allclose((given.intercept_visible_ + 20) / rate, [0.5, 0.01], rtol=0.01)
+    assert_allclose((chosen.intercept_visible_ + 20) / rate, [0.5, 0.01 * 0.5 / np.sqrt(0.01 * 0.99)], rtol=0.03)

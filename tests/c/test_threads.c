@@ -61,6 +61,32 @@ static void threads_run_each_task_once(const crbm_kernels *kernels) {
     CHECK(runs.by_worker[1] + runs.by_worker[2] > 0);
 }
 
+static void *serve_post(void *post) {
+    crbm_post_serve(post);
+    return NULL;
+}
+
+/* Whether the offer comes in time is up to the scheduler, and the second team must finish either way. */
+static void threads_go_from_team_to_team(const crbm_kernels *kernels) {
+    (void)kernels;
+    crbm_team teams[2] = {{.n_workers = 2}, {.n_workers = 3}};
+    crbm_post post = {.team = teams, .worker = 1};
+    pthread_t thread;
+    tally runs = {{0}, {0}};
+    CHECK(!pthread_create(&thread, NULL, serve_post, &post));
+    crbm_team_run(teams, count_run, &runs, MOST_TASKS);
+    CHECK(!crbm_post_offer(&post, teams + 1, 2)); /* it is still busy */
+    crbm_team_close(teams);
+    bool taken = false;
+    for (int attempt = 0; attempt < 1000 && !(taken = crbm_post_offer(&post, teams + 1, 2)); attempt++) sched_yield();
+    crbm_team_run(teams + 1, count_run, &runs, MOST_TASKS);
+    crbm_team_close(teams + 1);
+    pthread_join(thread, NULL);
+    for (size_t task = 0; task < MOST_TASKS; task++) CHECK(runs.by_task[task] == 2);
+    CHECK(taken || !runs.by_worker[2]);
+    CHECK(!crbm_post_offer(&post, teams, 1)); /* it has left */
+}
+
 enum { N_ROWS = 140, N_COLUMNS = 24, N_HIDDEN = 130, N_STATES = 9000 };
 
 typedef struct {
@@ -158,7 +184,28 @@ static void threads_share_a_public_model(const crbm_kernels *kernels) {
     crbm_destroy(rbm);
 }
 
-const test thread_tests[] = {TEST(threads_run_each_task_once),
+static void threads_change_no_bit_of_a_small_batch(const crbm_kernels *kernels) {
+    enum { N_CHAINS = 5 };
+    const shape s = {.n_columns = N_COLUMNS, .n_hidden = N_HIDDEN};
+    const crbm_model *models[2];
+    for (size_t i = 0; i < 2; i++) {
+        crbm_model *model = random_model(kernels, s);
+        crbm_training training = training_for(model, CRBM_PCD, N_CHAINS);
+        const crbm_rows rows = dense_rows(random_rows(model, CRBM_VISIBLE, N_CHAINS, 0.3), N_CHAINS, N_COLUMNS);
+        const crbm_batches batches = full_batches(rows, 50, 0.01f);
+        crew *c = hire(i ? N_WORKERS : 1);
+        training.k = 1;
+        CHECK(crbm_train(model, &training, &batches, &s.blas, &c->team) == CRBM_DONE);
+        dismiss(c);
+        models[i] = model;
+    }
+    const crbm_matrix alone = models[0]->weights[CRBM_VISIBLE], shared = models[1]->weights[CRBM_VISIBLE];
+    CHECK(!memcmp(alone.data, shared.data, N_COLUMNS * alone.stride * sizeof *alone.data));
+}
+
+const test thread_tests[] = {TEST(threads_go_from_team_to_team),
+                             TEST(threads_change_no_bit_of_a_small_batch),
+                             TEST(threads_run_each_task_once),
                              TEST(threads_change_no_bit),
                              TEST(threads_stop_when_asked),
                              TEST(threads_share_a_public_model),
