@@ -46,9 +46,9 @@ def parse_options() -> argparse.Namespace:
     add(
         "--data",
         type=Path,
-        default=launch.REPOSITORY.parent / "shared" / "data",
+        default=launch.DATA_FOLDER,
         metavar="DIR",
-        help="the data sets' folder (default: ../shared/data from the repository)",
+        help="the data sets' folder (default: CRBM_DATA, or ../shared/data from the repository)",
     )
     add("--simd", choices=["avx2"], help="hold crbm, and each peer that can be told, to these kernels")
     add("--product", choices=["blas"], help="force crbm's sgemm path, as CRBM_PRODUCT=blas does")

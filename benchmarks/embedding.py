@@ -2,7 +2,6 @@
 
 import argparse
 import ctypes
-import os
 import subprocess
 import time
 from collections.abc import Iterator
@@ -88,8 +87,7 @@ def show(check: str, row: Row) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.embedding", description=__doc__)
-    default = os.environ.get("CRBM_DATA") or launch.REPOSITORY.parent / "shared" / "data"
-    parser.add_argument("--data", type=Path, default=default, metavar="DIR", help="the data sets' folder")
+    parser.add_argument("--data", type=Path, default=launch.DATA_FOLDER, metavar="DIR", help="the data sets' folder")
     data = Data(parser.parse_args().data)
     if not data.folder.is_dir():
         parser.error(f"there is no folder {data.folder}; name the data sets' folder with --data")

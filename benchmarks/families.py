@@ -5,8 +5,9 @@ Every model is fitted with the default schedule. Contacts are judged against the
 
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import scipy.io
@@ -27,26 +28,29 @@ def family(folder: Path, name: str) -> list[str]:
 
 
 @cache
-def kunitz_model(folder: Path, seed: int) -> tuple[crbm.RBM, list[str], float]:
-    """With the size and penalty of Tubiana, Cocco and Monasson. Also gives the seconds that `fit` took."""
+def kunitz_model(folder: Path, seed: int, **params: Any) -> tuple[crbm.RBM, list[str], float]:
+    """Also gives the seconds that `fit` took."""
     sequences, start = family(folder, "Kunitz"), time.perf_counter()
-    rbm = crbm.RBM(100, hidden="drelu", l1=0.25, random_state=seed).fit(sequences)
+    rbm = crbm.RBM(random_state=seed, **params).fit(sequences)
     return rbm, sequences, time.perf_counter() - start
 
 
+authors_model = partial(kunitz_model, n_components=100, hidden="drelu", l1=0.25)  # Tubiana, Cocco and Monasson's
+
+
 def likelihood(folder: Path, seed: int) -> str:
-    rbm, sequences, seconds = kunitz_model(folder, seed)
+    rbm, sequences, seconds = authors_model(folder, seed)
     per_site = rbm.score(sequences, sample_weight=sequence_weights(sequences)) / len(sequences[0])
     log_z = rbm.log_partition()
     return f"{per_site:.4f} after {seconds:.0f} s (log Z from {log_z.lower:.2f} to {log_z.upper:.2f})"
 
 
-def contacts(folder: Path, seed: int) -> str:
-    rbm, sequences, _ = kunitz_model(folder, seed)
+def contacts(fitted: Callable[[Path, int], tuple[crbm.RBM, list[str], float]], folder: Path, seed: int) -> str:
+    rbm, sequences, seconds = fitted(folder, seed)
     touching = scipy.io.loadmat(folder / "proteins" / "Kunitz_contact_map14_extended.mat")["cm"] > 0
     pairs = np.triu_indices(len(touching), LEAST_SEPARATION)
     top = np.argsort(-contact_scores(rbm, sequences)[pairs])[: len(touching)]
-    return f"{(touching | touching.T)[pairs][top].mean():.3f}"
+    return f"{(touching | touching.T)[pairs][top].mean():.3f}, after {seconds:.0f} s"
 
 
 def pair_covariances(sequences: list[str], weights: Array | None) -> Array:
@@ -80,8 +84,9 @@ def weights(folder: Path, seed: int) -> str:
 
 
 ROWS: dict[str, Callable[[Path, int], str]] = {
-    "Kunitz likelihood per site, on the weighted training set": likelihood,
-    "Kunitz contacts: share of the top 53 pairs that are true": contacts,
+    "Kunitz, defaults: share of the top 53 pairs that are contacts": partial(contacts, kunitz_model),
+    "Kunitz, 100 dReLU: the same": partial(contacts, authors_model),
+    "Kunitz, 100 dReLU: likelihood per site, on the weighted training set": likelihood,
     "WW covariances: correlation with held-out ones, samples / training set": covariances,
     "Sequence weights of 100,000 × 200": weights,
 }

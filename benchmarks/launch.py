@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 REPOSITORY = Path(__file__).resolve().parent.parent
+DATA_FOLDER = Path(os.environ.get("CRBM_DATA", REPOSITORY.parent / "shared" / "data"))
 # JAX has no such variable: it sizes its pool from the affinity mask.
 THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 # Inherited, these would keep OpenBLAS from choosing its best kernel.

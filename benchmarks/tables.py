@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .launch import OPENBLAS_OVERRIDES, REPOSITORY
+from .launch import DATA_FOLDER, OPENBLAS_OVERRIDES
 
 Check = Callable[[Path, int], str]  # from the data folder and a seed
 
@@ -34,7 +34,7 @@ def print_checks(module: str, description: str | None, checks: dict[str, Check])
         "--only", nargs="+", default=[""], metavar="TEXT", help="run the rows whose name holds any of these"
     )
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--data", type=Path, default=os.environ.get("CRBM_DATA", REPOSITORY.parent / "shared" / "data"))
+    parser.add_argument("--data", type=Path, default=DATA_FOLDER)
     options = parser.parse_args()
     print("| Check | Result |\n|---|---|")
     for name, measure in checks.items():

@@ -58,7 +58,7 @@ class RBM(Estimator):
     k, batch_size, n_chains : int
         Gibbs sweeps, data rows and persistent chains in each update.
     learning_rate : float
-        The starting rate, per mean gradient.
+        The starting rate, per mean gradient. If it is left alone, `fit` also takes longer steps for rare values.
     l2, l1 : float
         `l2/2 · ΣW²` is added to the mean loss, and so is `l1/(2n) · Σ_hidden (Σ_visible |W|)²` for n visible weights.
     centered : bool
@@ -296,15 +296,8 @@ class RBM(Estimator):
 
         fitted, n = self._state, check_count("n", n, 0)
         beta = check_count("beta", int(beta) if beta in range(1, MOST_BETA + 1) else beta, most=MOST_BETA)
-        return sample(
-            fitted,
-            n,
-            {} if given is None else given,
-            beta,
-            fitted.stream.next_seed(random_state),
-            self._threads,
-            executor,
-        )
+        seed = fitted.stream.next_seed(random_state)
+        return sample(fitted, n, {} if given is None else given, beta, seed, self._threads, executor)
 
     def impute(self, X: Any, *, draw: bool = False, random_state: Seed = None) -> Any:
         """A copy of X with each gap filled by its mean or most probable value, or by a draw."""

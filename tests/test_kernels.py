@@ -56,6 +56,11 @@ def test_products_at_every_density(density, form):
     assert_reads_like_the_reference(rbm, V * np.random.default_rng(0).random(V.shape), form)
 
 
+def test_a_product_deeper_than_the_cache():
+    rbm = random_model(["binary"] * 2100, n_hidden=70, spread=0.02)
+    assert_reads_like_the_reference(rbm, np.random.default_rng(0).random((15, 2100)))
+
+
 def saturated_model(n_visible, n_hidden):
     """Every input is at least 32 from 0, so sweeps are deterministic. Small weights would show any slip by one row."""
     rng = np.random.default_rng(n_visible)
