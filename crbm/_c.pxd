@@ -91,6 +91,7 @@ cdef extern from "job.h" nogil:
 
     crbm_model *crbm_model_new(const crbm_kernels *, const crbm_block_shape *, size_t, const crbm_block_shape *, size_t)
     void crbm_model_free(crbm_model *)
+    unsigned crbm_packs_beside_gemm(const crbm_model *)
     crbm_outcome crbm_model_pack(crbm_model *, unsigned)
     void crbm_layer_respond(const crbm_layer *, crbm_matrix, crbm_matrix, size_t, const crbm_stream *)
     void crbm_layer_add_log_normaliser(const crbm_layer *, double *, crbm_matrix, size_t)

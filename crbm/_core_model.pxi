@@ -114,6 +114,6 @@ cdef class Model:
 
     cdef pack(self):
         # The GIL makes this happen once, and no job that runs without the packs looks at them.
-        if not self.packed and crbm_model_pack(self.c, CRBM_PACK_ALL) != CRBM_DONE:
+        if not self.packed and crbm_model_pack(self.c, crbm_packs_beside_gemm(self.c)) != CRBM_DONE:
             raise MemoryError("Not enough memory to prepare the weights for sampling.")
         self.packed = True

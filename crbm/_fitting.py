@@ -62,11 +62,11 @@ def fit(earlier: Fitted | None, X: Any, sample_weight: Any, params: Params, keep
                 saved_at = time.monotonic()
     except KeyboardInterrupt:
         if trainer.state.n_updates > first_update:
-            keep(trainer.snapshot())
+            keep(trainer.result())
         raise
     finally:
         progress.close()
-    keep(trainer.snapshot())
+    keep(trainer.result())
 
 
 def partial_fit(earlier: Fitted | None, X: Any, sample_weight: Any, params: Params, keep: Keep) -> None:
@@ -94,6 +94,6 @@ def partial_fit(earlier: Fitted | None, X: Any, sample_weight: Any, params: Para
         raise diverged(settings.learning_rate) from None
     except KeyboardInterrupt:
         if state.n_updates > first_update:
-            keep(trainer.snapshot())
+            keep(trainer.result())
         raise
-    keep(trainer.snapshot())
+    keep(trainer.result())

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from ._trainer import FOR_BALANCE, FOR_SHUFFLE, FOR_SPLIT, Trainer
 
 # Costs are in nominal seconds on one core.
 SEGMENT_COST = 0.25  # between returns to Python
+LEAST_SEGMENT_UPDATES = 50  # within reason, since each return copies the weights
 COST_PER_RECORD, MOST_RECORDS = 0.4, 10  # of training for each line of history; lines in a stage
 BALANCE_SHARE, LEAST_BALANCE_COST, LEAST_BALANCE_SWEEPS = 0.04, 0.01, 6e5
 MOST_BACK_OFFS = 8
@@ -85,7 +87,7 @@ class Schedule:
                 rate, n_back_offs = self.stage.settings.learning_rate, n_back_offs + 1
                 if self._safe is None or n_back_offs > MOST_BACK_OFFS:
                     raise diverged(rate) from None
-                self.trainer.restore(self._safe)
+                self.trainer.restore(replace(self._safe, model=self._safe.model.copy()))
                 self._set_everywhere(learning_rate=rate / _defaults.STEP)
 
     def _set_everywhere(self, **changes: float) -> None:
@@ -125,7 +127,8 @@ class Schedule:
 
     def _run_segment(self, batches: Batches, until: int) -> None:
         state, stage = self.trainer.state, self.stage
-        cost = min(SEGMENT_COST, (self.params.max_time or np.inf) / 50)
+        usual = min(max(SEGMENT_COST, self._cost(stage, LEAST_SEGMENT_UPDATES)), 8 * SEGMENT_COST)
+        cost = min(usual, (self.params.max_time or np.inf) / 50)
         until = min(until, stage.n_done + max(int(cost / self._cost(stage, 1)), 1))
         before = state.n_updates
         try:

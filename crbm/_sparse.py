@@ -17,7 +17,11 @@ def _require(condition: Any, fault: str) -> None:
 
 def _check_indices(indices: Array, n_values: int, limit: int) -> None:
     _require(indices.shape == (n_values,) and indices.dtype.kind in "iu", "it needs one whole index for each value")
-    _require(not n_values or 0 <= indices.min() <= indices.max() < limit, "it has an index outside its shape")
+    unsigned = indices.view(indices.dtype.str.replace("i", "u"))  # in which a negative index is a large one
+    _require(
+        not n_values or unsigned.max() < min(limit, np.iinfo(indices.dtype).max + 1),
+        "it has an index outside its shape",
+    )
 
 
 def _check(X: Any) -> None:

@@ -30,6 +30,8 @@ def _copy(state: Training) -> Training:
 
 
 class Trainer:
+    """Changes the model that it is given, which nothing else may hold."""
+
     def __init__(self, fitted: Fitted, n_threads: int | None, with_gains: bool = False) -> None:
         self.n_threads = n_threads
         self.gains = rate_gains(fitted.model) if with_gains else np.ones_like(fitted.model.visible_means)
@@ -38,14 +40,18 @@ class Trainer:
     def restore(self, fitted: Fitted) -> None:
         assert fitted.training is not None
         self._start = fitted
-        self.model, self.state = fitted.model.copy(), _copy(fitted.training)
+        self.model, self.state = fitted.model, _copy(fitted.training)
         self.settings, self.landmarks, self.trajectory = fitted.settings, fitted.landmarks, fitted.trajectory
         self.history = {name: list(values) for name, values in fitted.history.items()}
 
     def snapshot(self) -> Fitted:
+        return replace(self.result(), model=self.model.copy())
+
+    def result(self) -> Fitted:
+        """With the trainer's own model, so for when no update will follow."""
         return replace(
             self._start,
-            model=self.model.copy(),
+            model=self.model,
             training=_copy(self.state),
             settings=self.settings,
             history={name: list(values) for name, values in self.history.items()},

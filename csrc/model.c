@@ -65,6 +65,13 @@ bool crbm_model_suits_fixed(const crbm_model *model) {
            (size_t)visible->n_slots * hidden->n_slots >= CRBM_LEAST_FIXED_WEIGHTS;
 }
 
+/* Sweeps of a large discrete model seldom read the transposed floats. Only enumeration cannot do without them. */
+unsigned crbm_packs_beside_gemm(const crbm_model *model) {
+    const size_t n_hidden = model->layers[CRBM_HIDDEN].n_slots;
+    const bool large = n_hidden > 64 && n_hidden * model->layers[CRBM_VISIBLE].n_slots > 1 << 22;
+    return CRBM_PACK_ALL & ~(large && crbm_model_suits_fixed(model) ? CRBM_PACK_TRANSPOSED : 0);
+}
+
 static void lay_out_packs(crbm_model *model, crbm_arena *arena, unsigned packs) {
     if (packs & PACK_PANELS)
         model->weights[CRBM_VISIBLE] =

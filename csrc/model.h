@@ -38,6 +38,8 @@ crbm_model *crbm_model_new(const crbm_kernels *, const crbm_block_shape *visible
 void crbm_model_free(crbm_model *);
 
 bool crbm_model_suits_fixed(const crbm_model *);
+/* The packs that serve every job, given that there is an sgemm. */
+unsigned crbm_packs_beside_gemm(const crbm_model *);
 /* Replaces the packs with those named, less fixed-point ones that do not suit the model. */
 crbm_outcome crbm_model_pack(crbm_model *, unsigned packs);
 /* Makes `split` the same model, with these packs, and with its own copy of the weights in panels that each lie

@@ -2,7 +2,11 @@
 
 #include <math.h>
 
-enum { NARROW = 128 }; /* columns or rows, below which sgemm spends too long repacking */
+/* sgemm first repacks its operands. With the widest vectors, tiles reach the peak without that. */
+static bool repacking_pays(const crbm_operand *operand, size_t width) {
+    const size_t narrow = 128;
+    return operand->kernels->lanes < CRBM_LINE && width > narrow && operand->n_rows >= narrow;
+}
 
 /* Rough cycle counts. They decide by shape and density alone, so that a result never depends on timing. */
 void crbm_choose_path(crbm_operand *operand, size_t n_active, size_t width) {
@@ -17,7 +21,7 @@ void crbm_choose_path(crbm_operand *operand, size_t n_active, size_t width) {
     if (blas->gemm && blas->always) operand->path = CRBM_BY_GEMM;
     else if (operand->all_ones && group_sums < row_sums && group_sums < dense) operand->path = CRBM_BY_GROUP_SUMS;
     else if (row_sums < dense) operand->path = CRBM_BY_ROW_SUMS;
-    else operand->path = !blas->gemm || width <= NARROW || operand->n_rows < NARROW ? CRBM_BY_TILES : CRBM_BY_GEMM;
+    else operand->path = blas->gemm && repacking_pays(operand, width) ? CRBM_BY_GEMM : CRBM_BY_TILES;
 }
 
 crbm_operand crbm_operand_rows(const crbm_operand *operand, size_t first, size_t n_rows) {

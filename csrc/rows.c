@@ -71,17 +71,12 @@ static unsigned read_sparse_values(const crbm_states *row, const crbm_layer *lay
     return layer->kernels->units[CRBM_BINARY]->read(amounts, amounts, 1, &listed);
 }
 
-CRBM_INLINE bool are_ones_as(const void *values, crbm_number number, size_t start, size_t end) {
-    unsigned odd = 0;
-    for (size_t k = start; k < end; k++) odd |= crbm_number_at(values, number, k) != 1;
-    return !odd;
-}
-
-/* A loop for each type, which the compiler can vectorise. */
+/* The first is 1, and each is the same as the next. */
 static bool are_ones(const crbm_rows *rows, size_t start, size_t end) {
-    if (rows->number == CRBM_UINT8) return are_ones_as(rows->values, CRBM_UINT8, start, end);
-    if (rows->number == CRBM_FLOAT32) return are_ones_as(rows->values, CRBM_FLOAT32, start, end);
-    return are_ones_as(rows->values, CRBM_FLOAT64, start, end);
+    const size_t size = number_bytes[rows->number];
+    const char *first = (const char *)rows->values + start * size;
+    return start == end ||
+           (crbm_number_at(first, rows->number, 0) == 1 && !memcmp(first, first + size, (end - start - 1) * size));
 }
 
 static unsigned read_sparse(const crbm_states *row, const crbm_layer *layer, const crbm_rows *rows, size_t stored) {
@@ -129,10 +124,11 @@ bool crbm_list_stored_ones(crbm_states *states, const crbm_rows *rows, size_t fi
     unsigned odd = 0;
     for (size_t r = 0; r < n_rows; r++) {
         const size_t start = (size_t)starts[r], count = (size_t)starts[r + 1] - start;
-        const uint32_t *indices = (const uint32_t *)rows->indices + start;
+        if (count > lists->stride) return false; /* the caller's arrays changed meanwhile */
+        int32_t *indices = (int32_t *)lists->indices + r * lists->stride;
+        if (count) memcpy(indices, rows->indices + start, count * sizeof *indices);
         for (size_t k = 1; k < count; k++) odd |= indices[k] <= indices[k - 1];
-        odd |= count && indices[count - 1] >= width;
-        if (count) memcpy(lists->indices + r * lists->stride, indices, count * sizeof *indices);
+        odd |= count && (indices[0] < 0 || (size_t)indices[count - 1] >= width);
         lists->counts[r] = (uint32_t)count;
     }
     return !odd && are_ones(rows, (size_t)starts[0], (size_t)starts[n_rows]);

@@ -195,8 +195,7 @@ static void measure_visible(const crbm_trainer *t) {
                             crbm_trainer_rows(t));
 }
 
-static void update_panel(void *context, size_t number, size_t worker) {
-    const crbm_trainer *t = context;
+static void update_panel(const crbm_trainer *t, size_t number, size_t worker) {
     const crbm_panel panel = crbm_model_panel(t->model, number);
     crbm_block block;
     const panel_task p = {t,
@@ -214,6 +213,14 @@ static void update_panel(void *context, size_t number, size_t worker) {
     if (rescales_now(&p)) rescale(&p);
 }
 
+/* One run of panels for each worker. A panel that changed hands would cost more than the wait that this saves. */
+static void update_panels(void *context, size_t task, size_t worker) {
+    const crbm_trainer *t = context;
+    const size_t n_panels = t->model->n_panels, n_runs = crbm_min(crbm_team_size(t->team), n_panels);
+    for (size_t number = task * n_panels / n_runs; number < (task + 1) * n_panels / n_runs; number++)
+        update_panel(t, number, worker);
+}
+
 /* The whole model */
 
 /* Any weight that is not finite has reached the biases through the shifts. */
@@ -227,7 +234,7 @@ bool crbm_apply_update(crbm_trainer *t) {
     crbm_model *model = t->model;
     const crbm_layer *visible = &model->layers[CRBM_VISIBLE];
     prepare_operands(t);
-    crbm_team_run(t->team, update_panel, t, model->n_panels);
+    crbm_team_run(t->team, update_panels, t, crbm_min(crbm_team_size(t->team), model->n_panels));
 
     float largest = 0;
     for (const crbm_panel_step *step = t->steps; step < t->steps + model->n_panels; step++) {

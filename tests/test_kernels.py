@@ -61,6 +61,12 @@ def test_a_product_deeper_than_the_cache():
     assert_reads_like_the_reference(rbm, np.random.default_rng(0).random((15, 2100)))
 
 
+def test_a_large_model_goes_back_to_the_visible_units_without_a_transposed_copy():
+    rng = np.random.default_rng(0)
+    W, H = rng.normal(0, 0.1, (130, 2**15)), random_bits(3, 130)
+    assert_allclose(crbm.RBM.from_weights(W, 0 * W[0], 0 * W[:, 0]).inverse_transform(H), expit(H @ W), atol=1e-5)
+
+
 def saturated_model(n_visible, n_hidden):
     """Every input is at least 32 from 0, so sweeps are deterministic. Small weights would show any slip by one row."""
     rng = np.random.default_rng(n_visible)
