@@ -137,10 +137,7 @@ def lengthen(atlas: Atlas, n_chains: int, n_steps: int, most_cost: float, runner
 def excess_going_back(atlas: Atlas, population: Population, n_chains: int, runner: Runner) -> tuple[float, float]:
     """By how much reverse AIS from the population exceeds its forward estimate, and the standard error of that."""
     chosen = np.sort(_chains.resample(population.log_weights, n_chains, runner.rng))
-    routes, groups = (
-        population.routes[chosen],
-        population.routes * max(len(atlas.modes), 1) + population.regions,
-    )
+    routes, groups = population.routes[chosen], population.routes * max(len(atlas.modes), 1) + population.regions
     starts = [(route, population.states[chosen[routes == number]]) for number, route in enumerate(atlas.routes)]
     backward = runner.walk(starts, population.n_steps).estimates
     forward = {

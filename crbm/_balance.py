@@ -98,16 +98,15 @@ def balanced(model: Model, part: Part, clues: Clues, cost: float, runner: Runner
     """The model with its shares set, or itself if that gains nothing; and its likelihood on some of the rows."""
     n_rows = min(MOST_ROWS, MOST_CELLS // (model.n_slots(VISIBLE) + model.n_slots(HIDDEN)) + 2)
     rows, pool = part.thinned(n_rows).rows, _Pool()
-    weights, data = (
-        part.row_weights(rows),
-        _chains.complete(model, part.source.units(rows), runner.rng, runner.n_threads),
-    )
+    weights = part.row_weights(rows)
+    data = _chains.complete(model, part.source.units(rows), runner.rng, runner.n_threads)
     data_noise = (N_DIRECTIONS + 1) * (1 / len(rows) - 1 / len(part.rows))
     with one_blas_thread:
         for n_rounds in range(1, MOST_ROUNDS + 1):
             population = _sampling.weighted(model, clues, MOST_ROWS, cost / N_ROUNDS, runner)
             pool.add(model, population, n_rows, runner)
             model, gain, noise = _shifted(pool, data, weights, runner)
+            # A move that may be noise is still tried, since the next round will judge it.
             if gain < (noise + data_noise) / 2 + LARGE_GAIN * (n_rounds >= N_ROUNDS):
                 break
         log_partitions = np.logaddexp.reduce(pool.log_weights(), axis=1)

@@ -74,12 +74,9 @@ class Batches:
         """Whole passes."""
         size = self.per_pass * self._passes_per_shuffle
         number = batch // size
-        orders = _permutations(
-            self._passes_per_shuffle, len(self.part.rows), np.random.default_rng([self._seed, number])
-        )
-        return _Shuffle(
-            range(number * size, (number + 1) * size), self.part._replace(rows=self.part.rows[orders.ravel()])
-        )
+        rng, rows = np.random.default_rng([self._seed, number]), self.part.rows
+        passes = rows[_permutations(self._passes_per_shuffle, len(rows), rng).ravel()]
+        return _Shuffle(range(number * size, (number + 1) * size), self.part._replace(rows=passes))
 
     def _fill_buffer(self, batch: int) -> _Shuffle:
         """The next piece of a pass in shuffled runs, read in the order of storage and then shuffled row by row."""

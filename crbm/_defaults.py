@@ -120,18 +120,16 @@ def plan(params: Params, data: Summary, n_threads: int) -> tuple[Stage, ...]:
     # A rate that wins a short trial shakes the modes' shares too much for a long run, unless tempering evens them out.
     tempered = settings.method == "pt"
     top = min(FEW_UPDATES / max(n_updates, 1), 1) ** 0.25 if params.learning_rate is None and not tempered else 1.0
-    stages = tuple(
-        Stage(
-            settings._replace(k=_or(params.k, sweeps * settings.k)), int(share * n_updates) + 1, top * first, top * last
-        )
-        for share, first, last, sweeps in (TEMPERED_STAGES if tempered else STAGES)
-    )
-    stages = stages[0]._replace(validated=data.n_rows > ROWS_TO_SPARE), *stages[1:]
+    stages = []
+    for share, first, last, sweeps in TEMPERED_STAGES if tempered else STAGES:
+        own = settings._replace(k=_or(params.k, sweeps * settings.k))
+        stages.append(Stage(own, int(share * n_updates) + 1, top * first, top * last))
+    stages[0] = stages[0]._replace(validated=data.n_rows > ROWS_TO_SPARE)
     trial = Stage(settings, int(TRIAL_SHARE * n_updates), validated=True, on_trial=True)
     has_choice = params.learning_rate is None or (params.l2 is None and not params.l1)
     if has_choice and data.n_rows >= LEAST_TRIAL_ROWS and trial.n_updates >= LEAST_TRIAL_UPDATES:
         return trial, *stages
-    return stages
+    return tuple(stages)
 
 
 def next_trial(params: Params, trials: tuple[Trial, ...], n_updates: int) -> Trial | None:

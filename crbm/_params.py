@@ -54,9 +54,8 @@ def check_threads(n_threads: Any) -> int | None:
 def check_labels(name: str, given: Any) -> list[Label]:
     is_list = isinstance(given, Collection) and not isinstance(given, set | frozenset)  # a set's order varies by run
     labels = plain_list(given) if is_list else []
-    if not all(issubclass(kind, Label) for kind in set(map(type, labels))) or not 0 < len(
-        {x for x in labels if x == x}
-    ) == len(labels):
+    are_plain = all(issubclass(kind, Label) for kind in set(map(type, labels)))
+    if not are_plain or not 0 < len({x for x in labels if x == x}) == len(labels):
         raise ValueError(f"The labels in {name} must be a list of distinct strings or numbers, not {given!r:.200}.")
     return labels
 

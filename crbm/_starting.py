@@ -84,9 +84,7 @@ def _new_model(schema: Schema, totals: Totals, params: Params, seed: int) -> Mod
     words = np.random.default_rng(seed).integers(2**64, size=model.weights.size // 8 + 1, dtype=np.uint64)
     noise = words.view(np.int8)[: model.weights.size].reshape(model.weights.shape)
     spread = WEIGHT_SPREAD * min(1, (1000 / max(noise.shape)) ** 0.5)
-    np.multiply(
-        noise | 1, np.float32(spread / 74), out=model.weights
-    )  # odd numbers, which have mean 0 and deviation 74
+    np.multiply(noise | 1, np.float32(spread / 74), out=model.weights)  # odd bytes have mean 0 and deviation 74
     if model.is_discrete(HIDDEN):  # rarely active units cost no likelihood, and make row sums cheaper
         model.bias(HIDDEN)[:] = -np.clip(np.log(params.n_components / 25), 0, 3) * (params.hidden == "binary")
     hidden_means = model.means(HIDDEN, model.bias(HIDDEN)[None])[0]

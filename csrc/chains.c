@@ -68,7 +68,7 @@ void crbm_hold(crbm_chains *chains) {
     restore_held(chains);
 }
 
-void crbm_draw(crbm_chains *chains, crbm_side side, crbm_matrix inputs) {
+static void draw(crbm_chains *chains, crbm_side side, crbm_matrix inputs) {
     crbm_stream stream = chains->stream;
     stream.purpose += side;
     crbm_layer_respond(&chains->model->layers[side], chains->states[side].values, inputs, chains->n_rows, &stream);
@@ -101,7 +101,7 @@ void crbm_half_step(crbm_chains *chains, crbm_side side) {
         kernels->axpy(inputs, -1, base, inputs, n_rows, width);
         kernels->axpy(states, chains->beta, inputs, base, n_rows, width);
     }
-    crbm_draw(chains, side, states);
+    draw(chains, side, states);
     if (measuring) measure_slopes(chains);
 }
 
@@ -115,7 +115,7 @@ void crbm_sweep(crbm_chains *chains, size_t n) {
 void crbm_draw_base(crbm_chains *chains) {
     const uint32_t purpose = chains->stream.purpose;
     chains->stream.purpose = CRBM_FOR_START;
-    crbm_draw(chains, CRBM_VISIBLE, crbm_repeated(chains->bases[CRBM_VISIBLE]));
+    draw(chains, CRBM_VISIBLE, crbm_repeated(chains->bases[CRBM_VISIBLE]));
     chains->stream.purpose = purpose;
 }
 

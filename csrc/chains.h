@@ -48,9 +48,7 @@ unsigned crbm_chains_read(crbm_chains *, crbm_side, const crbm_rows *, size_t fi
    Rows with gaps are always copied. */
 unsigned crbm_chains_peek(crbm_chains *, const crbm_rows *, size_t first);
 
-/* Draws the states of `side` given their inputs, from `stream` as it stands. */
-void crbm_draw(crbm_chains *, crbm_side side, crbm_matrix inputs);
-/* The same given the other side's states. */
+/* Draws the states of `side` given the other side's, from `stream` as it stands. */
 void crbm_half_step(crbm_chains *, crbm_side side);
 /* Hidden, then visible, n times unless stopped. Advances `stream.sweep`. */
 void crbm_sweep(crbm_chains *, size_t n);

@@ -23,10 +23,8 @@ CRBM_INLINE uint32_t *crbm_fixed_column(crbm_fixed fixed, size_t word) {
     return fixed.data + word / fixed.stride * fixed.n_rows * fixed.stride + word % fixed.stride;
 }
 
-enum {
-    CRBM_GROUP = 4,
-    CRBM_GROUPED = 32
-}; /* units that share a table of sums, and whose tables are in use at a time */
+/* Units that share a table of sums, and units whose tables are in use at a time. */
+enum { CRBM_GROUP = 4, CRBM_GROUPED = 32 };
 
 typedef enum { CRBM_UINT8, CRBM_FLOAT32, CRBM_FLOAT64 } crbm_number;
 

@@ -60,44 +60,9 @@ static void read_data(block *b) {
     crbm_sweep(chains, GAP_SWEEPS);
 }
 
-/* The visible inputs, bias included, from the first or the second half of the panels. */
-static void send_half(void *context, size_t half, size_t worker) {
-    const block *b = context;
-    const crbm_model *model = b->chains.model;
-    const crbm_states *hidden = &b->chains.states[CRBM_HIDDEN];
-    crbm_chains *own = &b->trainer->workers[worker].chains;
-    const crbm_states *part = &own->states[CRBM_HIDDEN];
-    const size_t middle = model->n_panels / 2 * model->panel_width / 64; /* in words */
-    for (size_t row = 0; row < b->chains.n_rows; row++) {
-        part->forms[row] = CRBM_ROW_UNFILLED, part->lists.counts[row] = 0;
-        for (size_t w = 0; w < part->n_words; w++)
-            part->lists.counts[row] +=
-                crbm_count_bits(crbm_bits(part, row)[w] = (w >= middle) == half ? crbm_bits(hidden, row)[w] : 0);
-    }
-    crbm_product(half ? b->chains.inputs[CRBM_VISIBLE] : b->chains.states[CRBM_VISIBLE].values, model, CRBM_HIDDEN,
-                 part, b->chains.n_rows, &own->sums[CRBM_HIDDEN], b->chains.blas);
-}
-
-/* For one sweep of a few chains, fetching the weights from the core that updated them would cost more than using
-   them. So each half is used where it lies. Returns false for any other case. */
-static bool draw_by_halves(block *b) {
-    const crbm_trainer *t = b->trainer;
-    crbm_chains *chains = &b->chains;
-    const crbm_layer *layer = &t->model->layers[CRBM_VISIBLE];
-    if (t->training->method != CRBM_PCD || t->training->k > 1 || t->n_blocks > 1 || t->model->n_panels < 2 ||
-        !crbm_may_round(t->model, CRBM_HIDDEN, &chains->states[CRBM_HIDDEN], chains->n_rows, t->blas))
-        return false;
-    crbm_team_run(t->team, send_half, b, 2);
-    const crbm_matrix inputs = chains->states[CRBM_VISIBLE].values;
-    layer->kernels->axpy(inputs, -1, crbm_repeated(layer->bias), inputs, chains->n_rows, layer->n_slots);
-    layer->kernels->axpy(inputs, 1, chains->inputs[CRBM_VISIBLE], inputs, chains->n_rows, layer->n_slots);
-    crbm_draw(chains, CRBM_VISIBLE, inputs);
-    return true;
-}
-
 /* From hidden states to visible ones, through k sweeps less the last hidden draw. */
 static void advance(block *b) {
-    if (!draw_by_halves(b)) crbm_half_step(&b->chains, CRBM_VISIBLE);
+    crbm_half_step(&b->chains, CRBM_VISIBLE);
     b->chains.stream.sweep++;
     crbm_sweep(&b->chains, b->trainer->training->k - 1);
 }
@@ -211,6 +176,5 @@ static size_t count_blocks(const crbm_trainer *t, size_t n_rows) {
 }
 
 void crbm_sample_phases(crbm_trainer *t) {
-    t->n_blocks = crbm_max(count_blocks(t, t->n_negative), count_blocks(t, t->n_positive));
-    crbm_team_run(t->team, sample_block, t, t->n_blocks);
+    crbm_team_run(t->team, sample_block, t, crbm_max(count_blocks(t, t->n_negative), count_blocks(t, t->n_positive)));
 }

@@ -54,8 +54,8 @@ void crbm_multiply(crbm_matrix out, const crbm_operand *operand, crbm_matrix wei
 
 /* Each active unit adds at most half a unit of rounding to an input. A sigmoid's slope is at most 1/4, and a
    softmax probability moves by at most half the largest change in its inputs. */
-bool crbm_may_round(const crbm_model *model, crbm_side side, const crbm_states *states, size_t n_rows,
-                    const crbm_blas *blas) {
+static bool may_round(const crbm_model *model, crbm_side side, const crbm_states *states, size_t n_rows,
+                      const crbm_blas *blas) {
     if (blas->always || !model->fixed[side].data || crbm_any_real(states, n_rows)) return false;
     size_t most_active = 0;
     for (size_t row = 0; row < n_rows; row++) most_active = crbm_max(most_active, states->lists.counts[row]);
@@ -95,7 +95,7 @@ void crbm_product(crbm_matrix inputs, const crbm_model *model, crbm_side side, c
                   crbm_sums *sums, const crbm_blas *blas) {
     const crbm_kernels *kernels = model->kernels;
     const crbm_layer *target = &model->layers[crbm_other(side)];
-    if (sums && crbm_may_round(model, side, states, n_rows, blas)) {
+    if (sums && may_round(model, side, states, n_rows, blas)) {
         kernels->list_flips(states, sums, n_rows);
         kernels->sum_flips(inputs, model->fixed[side], model->unit, target->bias, target->n_slots, &states->lists, sums,
                            n_rows);

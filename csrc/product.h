@@ -38,11 +38,9 @@ crbm_operand crbm_operand_rows(const crbm_operand *, size_t first, size_t n_rows
    `bias` may be NULL. Writes whole lines. */
 void crbm_multiply(crbm_matrix out, const crbm_operand *, crbm_matrix weights, const float *bias, size_t width);
 
-/* Whether the rounded weights are there, and move no conditional probability of these states by more than 5e-3. */
-bool crbm_may_round(const crbm_model *, crbm_side side, const crbm_states *, size_t n_rows, const crbm_blas *);
-
 /* The other side's inputs (n_rows, its slots) given the states of `side`, accurate to float32.
-   With `sums`, the result is instead that of the rounded weights wherever they may be used. */
+   With `sums`, the result may instead be that of the rounded weights, if no conditional probability of these
+   states can move by more than 5e-3. */
 void crbm_product(crbm_matrix inputs, const crbm_model *, crbm_side side, const crbm_states *, size_t n_rows,
                   crbm_sums *sums, const crbm_blas *);
 

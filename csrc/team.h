@@ -19,7 +19,7 @@ typedef struct {
     uint64_t n_finished, stopped, closed;
 } crbm_team;
 
-/* Returns when all n_tasks < 2^32 have run. A NULL team is the caller alone. A lone task may itself call this. */
+/* Returns when all n_tasks < 2^32 have run. A NULL team is the caller alone. */
 void crbm_team_run(crbm_team *, crbm_task *, void *context, size_t n_tasks);
 
 /* A helper's whole life, until crbm_team_close. 0 < worker < n_workers. */

@@ -35,7 +35,6 @@ typedef struct {
 
     /* The update in hand. Rows [0, n_negative) are the chains, and the rest are the data from row `first` on. */
     size_t first, n_negative, n_positive;
-    size_t n_blocks; /* in which they are sampled */
     float rate;
     bool slow; /* too slow to wait for, so a stop abandons it */
     crbm_states visible;

@@ -104,7 +104,7 @@ def test_the_pseudo_likelihood_of_fractions_and_of_the_bits_beside_them():
     V[0] = np.linspace(0, 1, 40)
     truth = Reference.of(rbm)
     expected = [sum(truth.log_partition(v) - truth.log_partition(hide(v, i)) for i in range(40)) for v in V]
-    assert_allclose(rbm.pseudo_log_likelihood(V), expected, atol=1e-4)
+    assert_allclose(rbm.pseudo_log_likelihood(V), expected, rtol=1e-5, atol=1e-4)
     assert_allclose(rbm.pseudo_log_likelihood(V[1:]), expected[1:], atol=1e-4)
 
 

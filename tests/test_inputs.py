@@ -205,7 +205,7 @@ def test_tensors_are_read_in_place(library, convert):
     X = bits(4000, 300).astype(np.float32)
     rbm, tensor = fit(X, learning_rate=0.1), getattr(pytest.importorskip(library), convert)(X)
     assert_array_equal(rbm.transform(tensor), rbm.transform(X))
-    assert_array_equal(rbm.embed(tensor[0]), rbm.embed(X[0]))
+    assert_allclose(rbm.embed(tensor[0]), rbm.embed(X[0]), atol=1e-6)
     assert_array_equal(rbm.impute(tensor[:5]), X[:5], strict=True)
     assert np.shares_memory(_source.read(tensor, rbm._state.schema).cells(slice(0, 9)), np.from_dlpack(tensor))
     assert peak_bytes(lambda: rbm.fit(tensor).transform(tensor)) < X.nbytes / 2

@@ -69,6 +69,14 @@ def _as_numbers(rows: Array | PlainFrame, path: str | None) -> Array:
     return rows
 
 
+def _save_as_text(path: str | None, rows: Array, header: Sequence[Column] | None, separator: str) -> None:
+    """Slower than Polars, but arrays need no extra."""
+    table, top = rows.reshape(len(rows), np.prod(rows.shape[1:], dtype=int)), spelled(header or (), separator)
+    number = "%.9g" if rows.itemsize <= 4 else "%.17g"  # either reads back as the same number
+    with _opened(path) as file:
+        np.savetxt(file, table, number, separator, header=separator.join(top), comments="", encoding="utf-8")
+
+
 def write_rows(path: str | None, rows: Array | PlainFrame, header: Sequence[Column] | None) -> None:
     """In the format that the path's ending names, or as CSV."""
     suffix = _files.suffix(path or "")
@@ -78,18 +86,7 @@ def write_rows(path: str | None, rows: Array | PlainFrame, header: Sequence[Colu
         with _opened(path) as file:
             (np.save if suffix == ".npy" else np.savez)(file, array)
     elif isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf" and find_spec("polars") is None:
-        with _opened(path) as file:  # slowly, but arrays need no extra
-            top = separator.join(spelled(header or (), separator))
-            number = "%.9g" if rows.itemsize <= 4 else "%.17g"
-            np.savetxt(
-                file,
-                rows.reshape(len(rows), -1 if len(rows) else 1),
-                number,
-                separator,
-                header=top,
-                comments="",
-                encoding="utf-8",
-            )
+        _save_as_text(path, rows, header, separator)
     else:
         from .delimited import pieces  # which needs Polars
 

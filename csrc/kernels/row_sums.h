@@ -73,9 +73,8 @@ static void sum_rows(crbm_matrix out, crbm_matrix weights, const float *bias, si
 /* A word holds the weights of columns c (low half) and c + LANES (high half), each plus FIXED_ZERO. Summing whole
    words and high halves takes three instructions, and the low halves are what is left over. */
 enum { FIXED_ZERO = 1 << 15 };
-enum {
-    UNCACHED_WIDTH = 2048
-}; /* above which a block of results outgrows the cache, in pieces too far apart to foresee */
+/* Above this, a block of results outgrows the cache, in pieces too far apart for the hardware to foresee. */
+enum { UNCACHED_WIDTH = 2048 };
 
 CRBM_INLINE void sum_flips_panel(crbm_matrix out, crbm_fixed weights, float unit, const float *bias, size_t first,
                                  size_t width, crbm_lists lists, crbm_sums sums, size_t n_rows, unsigned n_vectors) {
