@@ -26,7 +26,7 @@ CRBM_INLINE void look_up(crbm_matrix out, crbm_matrix start, const vf *tables, c
         vf sums[GROUP_PANEL];
         CRBM_UNROLLED (v, n_vectors) sums[v] = start.data ? vf_load(crbm_row(start, row) + v * LANES) : vf_set(0);
         CRBM_UNROLLED (group, N_GROUPS) {
-            if (group == n_groups) break;
+            if (group >= n_groups) continue;
             const vf *terms = tables + (group * N_PATTERNS + (patterns >> CRBM_GROUP * group) % N_PATTERNS) * n_vectors;
             CRBM_UNROLLED (v, n_vectors) sums[v] = vf_add(sums[v], terms[v]);
         }
