@@ -144,6 +144,11 @@ def unit_params(model: Model, schema: Schema, hidden: str) -> dict[str, Array]:
     return {name: read_only(values, float) for name, values in params.items()}
 
 
+def _reciprocal(name: str, values: Any, shape: tuple[int, ...]) -> Array:
+    # In float64, because the reciprocal of a small float16 overflows.
+    return 1 / checked(name, values, shape, 1 / LARGEST).astype(float)
+
+
 def set_unit_params(model: Model, schema: Schema, hidden: str, params: Mapping[str, Any]) -> None:
     """Also sets the offsets and scales of `schema`, which must not be in use yet."""
     known = {"offset", "scale", "variance"} | {
@@ -164,10 +169,10 @@ def set_unit_params(model: Model, schema: Schema, hidden: str, params: Mapping[s
             schema.scales[scalable] = checked(name, given, shape, 1e-300, 1e300)[scalable]
         elif name == "variance":
             visible = model.params(VISIBLE)
-            visible[PRECISION, real_slots] = 1.0 / checked(name, given, shape, 1 / LARGEST)[schema.kinds == GAUSSIAN]
+            visible[PRECISION, real_slots] = _reciprocal(name, given, shape)[schema.kinds == GAUSSIAN]
             visible[PRECISION_CAP] = np.maximum(visible[PRECISION_CAP], visible[PRECISION])
         elif name == "hidden_variance":
-            model.params(HIDDEN)[PRECISION] = 1 / checked(name, given, shape, 1 / LARGEST)
+            model.params(HIDDEN)[PRECISION] = _reciprocal(name, given, shape)
         else:
             model.params(HIDDEN)[DRELU_PARAMS[name]] = checked(
                 name, given, shape, 1 / LARGEST if "gamma" in name else -LARGEST

@@ -209,3 +209,10 @@ def test_tensors_are_read_in_place(library, convert):
     assert_array_equal(rbm.impute(tensor[:5]), X[:5], strict=True)
     assert np.shares_memory(_source.read(tensor, rbm._state.schema).cells(slice(0, 9)), np.from_dlpack(tensor))
     assert peak_bytes(lambda: rbm.fit(tensor).transform(tensor)) < X.nbytes / 2
+
+
+@pytest.mark.parametrize(("layer", "name"), [("visible", "variance"), ("hidden", "hidden_variance")])
+def test_a_small_half_precision_variance_is_kept(layer, name):
+    small = np.float16(1e-5)
+    rbm = crbm.RBM.from_weights([[0]], [0], [0], unit_params={name: small}, **{layer: "gaussian"})
+    assert np.allclose(rbm.unit_params_[name], float(small), rtol=1e-6, atol=0)
