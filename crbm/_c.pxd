@@ -138,6 +138,8 @@ cdef extern from "train.h" nogil:
         float l2, l1
         uint64_t seed, n_updates
         float *hidden_means
+        float *hidden_variances
+        float *squares
         float *chains
         size_t n_betas
         const float *betas

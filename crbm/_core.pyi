@@ -84,9 +84,10 @@ class Team:
         state: Any,
         settings: Any,
         batches: tuple[Rows, Array | None, Array, Array],
-        factors: tuple[Array, Array],
-        tempering: tuple[tuple[Array, Array], Array] | None = None,
-        reservoir: Any = None,
+        scales: Array,
+        gains: Array,
+        tempering: tuple[tuple[Array, Array], Array],
+        reservoir: Any,
     ) -> None: ...
 
 class Post:

@@ -176,16 +176,18 @@ cdef class Team:
             outcome = crbm_run_walk(job, &walk)
         return self.finish(outcome)
 
-    def train(self, Model model not None, state, settings, batches, factors, tempering=None, reservoir=None):
+    def train(self, Model model not None, state, settings, batches, scales, gains, tempering, reservoir):
         cdef size_t n_visible = model.n_slots(CRBM_VISIBLE), n_hidden = model.n_slots(CRBM_HIDDEN)
         cdef crbm_training t
         memset(&t, 0, sizeof(t))
         t.method, t.k, t.n_chains = METHODS[settings.method], settings.k, settings.n_chains
         t.centred, t.l2, t.l1 = settings.centered, settings.l2, settings.l1 / n_visible
-        scales, gains = factors
-        t.scales, t.gains = floats(np.asarray(scales), n_visible), floats(np.asarray(gains), n_visible)
+        t.scales, t.gains = floats(scales, n_visible), floats(gains, n_visible)
         t.seed, t.n_updates, t.n_betas = state.seed, state.n_updates, 1
         t.hidden_means = floats(state.hidden_means, n_hidden)
+        if not model.is_discrete(CRBM_HIDDEN):
+            t.hidden_variances = floats(state.hidden_variances, n_hidden)
+        t.squares = floats(state.squares, (n_visible + CRBM_MAX_PARAMS + 1) * n_hidden)
         if t.method == CRBM_PT:
             (visible_base, hidden_base), betas = tempering
             t.n_betas, t.betas = len(betas), floats(betas, len(betas))

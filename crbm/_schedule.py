@@ -174,7 +174,7 @@ class Schedule:
             balanced = [_balance.balanced(each, self.part, trainer.clues, cost, runner) for each in candidates]
             candidates = [max(balanced, key=lambda pair: pair[1])[0]]
         trainer.model = candidates[-1]
-        state.stages, state.trials, state.origin, state.best = (), (), None, None
+        state.stages, state.trials, state.origin, state.best, state.squares = (), (), None, None, None
 
     def _cost_to_balance(self, n_models: int) -> float:
         """For each model; or 0 if the user has set the updates, or there is too little to measure shares with."""

@@ -67,6 +67,8 @@ class Training:
     next_checkpoint: int = 256  # of the trajectory, which takes one at each doubling of the updates
     trajectory_start: int = 0
     chains: Array | None = None
+    hidden_variances: Array | None = None  # of real units, since they were last rescaled
+    squares: Array | None = None  # of the gradients, while gains are being measured
     reservoir: Array | None = None  # of trajectory tempering: draws from `checkpoint`,
     reservoir_now: Array | None = None  # and the same after swaps with the chains
     checkpoint: Model | None = None

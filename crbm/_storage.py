@@ -165,8 +165,9 @@ def _read_training(arrays: Mapping[str, Array], scalars: dict[str, Any], schema:
 def _check_hidden_widths(fitted: Fitted) -> None:
     shapes = {model.bias(HIDDEN).shape for model in (fitted.model, *fitted.trajectory)}
     states = [fitted.landmarks]
-    if fitted.training:
-        states += [fitted.training.hidden_means[None], fitted.training.chains]
+    if state := fitted.training:
+        states += [state.chains, state.squares]
+        states += [each[None] for each in (state.hidden_means, state.hidden_variances) if each is not None]
     shapes |= {each.shape[1:] for each in states if each is not None}
     _require(len(shapes) == 1, "its arrays differ in their number of hidden units")
 

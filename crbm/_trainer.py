@@ -35,6 +35,8 @@ class Trainer:
     def __init__(self, fitted: Fitted, n_threads: int | None, with_gains: bool = False) -> None:
         self.n_threads = n_threads
         self.gains = rate_gains(fitted.model) if with_gains else np.ones_like(fitted.model.visible_means)
+        # A real unit is often far larger on a few rows than on the rest, which the data's means cannot foretell.
+        self._measures_gains = with_gains and not fitted.model.is_discrete(HIDDEN)
         self.restore(fitted)
 
     def restore(self, fitted: Fitted) -> None:
@@ -73,6 +75,7 @@ class Trainer:
         assert state.origin is not None
         self.model, self.trajectory = state.origin.copy(), ()
         state.hidden_means, state.chains, state.acceptances = self.model.usual_hidden_means(), None, None
+        state.squares = state.hidden_variances = None
         state.trajectory_start, state.next_checkpoint = state.n_updates, state.n_updates + Training.next_checkpoint
 
     def adopt(self, settings: Settings, batches: Batches) -> None:
@@ -91,6 +94,7 @@ class Trainer:
             state.rate_share = 1.0
         elif state.acceptances is None or len(state.acceptances) != settings.n_chains:
             _reservoir.fill(state, model, settings.n_chains, self.clues, self.runner(FOR_RESERVOIR))
+        self._start_averages()
         _, visible_base, hidden_base = Tempering.from_means(model)
         visible_base[model.slots.unit == GAUSSIAN] = 0  # which holds whatever the precision becomes
         self._tempering = (visible_base, hidden_base), 1 - np.linspace(0, 1, N_BETAS, dtype=np.float32) ** 1.5
@@ -98,6 +102,16 @@ class Trainer:
         schema, hidden = self._start.schema, self._start.hidden
         halvings = (schema.kinds[schema.slots.column] == SPIN).astype(int) + (hidden == "spin")
         self._scales = (0.5**halvings).astype(np.float32)
+
+    def _start_averages(self) -> None:
+        state, model = self.state, self.model
+        if state.hidden_variances is None and not model.is_discrete(HIDDEN):
+            state.hidden_variances = np.ones_like(state.hidden_means)
+        if not self._measures_gains:
+            state.squares = None
+        elif state.squares is None:
+            gains = np.pad(self.gains, (0, len(model.params(HIDDEN)) + 1), constant_values=1)
+            state.squares = np.repeat(gains[:, None] ** -2, model.n_slots(HIDDEN), axis=1)
 
     def advance(self, batches: Batches, first_batch: int, rates: Array, full_batch: int | None = None) -> None:
         """One update for each rate, or fewer if something falls due. Batches below `full_batch` take shorter steps."""
@@ -124,7 +138,8 @@ class Trainer:
                     state,
                     settings,
                     (rows, weights, bounds, steps.astype(np.float32)),
-                    (self._scales, self.gains),
+                    self._scales,
+                    self.gains,
                     self._tempering,
                     reservoir,
                 )

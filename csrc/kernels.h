@@ -44,6 +44,7 @@ CRBM_INLINE double crbm_number_at(const void *values, crbm_number number, size_t
    how much. */
 typedef struct {
     float rate, l2;
+    crbm_matrix squares; /* if it has data, each weight's gain is measured, as in `apply_gains` */
     const float *visible_means, *scales, *gains;          /* (rows) */
     const float *hidden_sums, *hidden_means, *thresholds; /* (width); thresholds may be NULL */
     float *visible_shifts;                                /* (rows)  = change . hidden_means */
@@ -104,6 +105,8 @@ typedef struct {
 
     /* kernels/weights.h: the packers take rows [first, end) of a panel, in whole strips */
     float (*update)(crbm_matrix weights, crbm_matrix gradient, const crbm_step *, size_t n_rows, size_t width);
+    /* Moves `squares`, in whole lines, toward (gradient / a usual one)^2, and divides the gradient by their roots. */
+    void (*apply_gains)(crbm_matrix gradient, crbm_matrix squares, size_t n_rows, size_t width);
     void (*pack_transposed)(crbm_matrix out, crbm_panel, size_t first, size_t end);
     void (*pack_fixed)(crbm_fixed out, crbm_panel, float unit, size_t first, size_t end);
     void (*pack_fixed_transposed)(crbm_fixed out, crbm_panel, float unit, size_t first, size_t end);

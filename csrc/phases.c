@@ -14,14 +14,8 @@ typedef struct {
     crbm_chains chains;
 } block;
 
-static crbm_stream stream_for(const crbm_trainer *t, size_t chain, crbm_purpose purpose) {
-    return (crbm_stream){
-        .seed = t->training->seed, .step = t->training->n_updates, .chain = (uint32_t)chain, .purpose = purpose};
-}
-
 static void draw_uniforms(block *b, crbm_purpose purpose, size_t round) {
-    crbm_stream stream = stream_for(b->trainer, b->first, purpose);
-    stream.sweep = (uint32_t)round;
+    const crbm_stream stream = crbm_training_stream(b->trainer, purpose, b->first, round);
     b->chains.model->kernels->draw_uniforms(b->worker->uniforms, b->chains.n_rows, &stream);
 }
 
@@ -52,7 +46,7 @@ static void stretch_observed(crbm_chains *chains) {
 static void read_data(block *b) {
     const crbm_trainer *t = b->trainer;
     crbm_chains *chains = &b->chains;
-    crbm_chains_reset(chains, chains->n_rows, stream_for(t, b->first, CRBM_FOR_GAPS));
+    crbm_chains_reset(chains, chains->n_rows, crbm_training_stream(t, CRBM_FOR_GAPS, b->first, 0));
     chains->states[CRBM_VISIBLE] = crbm_states_from(&t->visible, t->n_negative + b->first);
     if (!(crbm_chains_read(chains, CRBM_VISIBLE, t->batches->rows, t->first + b->first) & CRBM_GAPS)) return;
     crbm_hold(chains);
@@ -142,7 +136,7 @@ static void run_chains(block *b) {
     const crbm_method method = t->training->method;
     crbm_chains *chains = &b->chains;
     if (method == CRBM_CD) read_data(b);
-    crbm_chains_reset(chains, chains->n_rows, stream_for(t, b->first, CRBM_FOR_CHAINS));
+    crbm_chains_reset(chains, chains->n_rows, crbm_training_stream(t, CRBM_FOR_CHAINS, b->first, 0));
     if (method == CRBM_CD) crbm_half_step(chains, CRBM_HIDDEN);
     else move_to_rung(b, 0);
     chains->states[CRBM_VISIBLE] = crbm_states_from(&t->visible, b->first);

@@ -18,10 +18,12 @@ static crbm_worker take_worker(const crbm_trainer *t, crbm_arena *arena, size_t 
     w.partners = crbm_take(arena, block_rows, sizeof *w.partners);
     w.slopes = crbm_take(arena, t->training->n_betas * block_rows, sizeof *w.slopes);
     w.means = crbm_take_matrix(arena, most_negative + most_positive, width);
-    w.draws = crbm_take_matrix(arena, t->model->layers[CRBM_HIDDEN].discrete ? 0 : most_positive, width);
+    w.spare = crbm_take_matrix(arena, t->model->layers[CRBM_HIDDEN].discrete ? 0 : most_positive, width);
     w.gradient = crbm_take_matrix(arena, CRBM_SLAB, width);
-    w.params = crbm_take_matrix(arena, CRBM_MAX_PARAMS, width);
-    float **vectors[] = {&w.centre, &w.sums, &w.data_sums, &w.shifts, &w.thresholds, &w.factors};
+    w.totals = crbm_take_matrix(arena, CRBM_N_TOTALS, width);
+    w.stiff_totals = crbm_take_matrix(arena, CRBM_N_TOTALS, width);
+    w.stiff_params = crbm_take_matrix(arena, CRBM_MAX_PARAMS, width);
+    float **vectors[] = {&w.centre, &w.data_sums, &w.shifts, &w.thresholds, &w.springs, &w.factors};
     for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++) *vectors[i] = crbm_take(arena, width, sizeof(float));
     return w;
 }
@@ -39,6 +41,7 @@ static void lay_out(crbm_trainer *t, crbm_arena *arena, size_t most_positive) {
     t->by_slots.n_rows = n_visible, t->by_slots.transposed = true;
     t->visible_centre = t->training->centred ? model->visible_means : crbm_take(arena, n_visible, sizeof(float));
     t->visible_params = crbm_take_matrix(arena, CRBM_MAX_PARAMS, n_visible);
+    t->squares = crbm_take_matrix(arena, t->training->squares ? n_visible + CRBM_N_TOTALS : 0, t->hidden.width);
     t->steps = crbm_take(arena, model->n_panels, sizeof *t->steps);
     for (size_t number = 0; number < model->n_panels; number++) {
         float *shifts = crbm_take(arena, n_visible, sizeof *shifts);
@@ -78,24 +81,29 @@ static void begin_update(crbm_trainer *t, size_t update) {
     t->total_weight = from_data ? 0 : t->data_weight - 1;
 }
 
-static void keep_chains(const crbm_trainer *t) {
-    const crbm_matrix kept = {t->training->chains, t->hidden.width};
-    t->model->kernels->copy(kept, t->hidden.values, crbm_persistent_rows(t->training), t->hidden.width);
+/* Between the workspace and the caller's contiguous array, which has a column for each hidden unit. */
+static void exchange(const crbm_trainer *t, crbm_matrix own, float *kept, size_t n_rows, bool keep) {
+    const crbm_matrix home = {kept, t->hidden.width};
+    if (kept) t->model->kernels->copy(keep ? home : own, keep ? own : home, n_rows, t->hidden.width);
 }
 
-static void restore_chains(const crbm_trainer *t) {
-    const crbm_matrix kept = {t->training->chains, t->hidden.width};
-    t->model->kernels->copy(t->hidden.values, kept, crbm_persistent_rows(t->training), t->hidden.width);
+static void exchange_chains(const crbm_trainer *t, bool keep) {
+    exchange(t, t->hidden.values, t->training->chains, crbm_persistent_rows(t->training), keep);
+}
+
+static void exchange_state(const crbm_trainer *t, bool keep) {
+    exchange_chains(t, keep);
+    exchange(t, t->squares, t->training->squares, t->visible.width + CRBM_N_TOTALS, keep);
 }
 
 static crbm_outcome run_updates(crbm_trainer *t) {
     for (size_t update = 0; update < t->batches->n_updates; update++) {
         if (crbm_team_stopped(t->team, 0)) return CRBM_STOPPED;
         begin_update(t, update);
-        if (t->slow) keep_chains(t);
+        if (t->slow) exchange_chains(t, true);
         crbm_sample_phases(t);
         if (t->slow && crbm_team_stopped(t->team, 0)) {
-            restore_chains(t);
+            exchange_chains(t, false);
             return CRBM_STOPPED;
         }
         if (!crbm_apply_update(t)) return CRBM_DIVERGED;
@@ -113,9 +121,9 @@ static crbm_outcome train_split(crbm_trainer *t) {
     void *memory = crbm_arena_allocate(&arena, true);
     if (!memory) return CRBM_OUT_OF_MEMORY;
     lay_out(t, &arena, most_positive);
-    restore_chains(t);
+    exchange_state(t, false);
     const crbm_outcome outcome = run_updates(t);
-    keep_chains(t);
+    exchange_state(t, true);
     free(memory);
     return outcome;
 }

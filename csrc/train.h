@@ -21,8 +21,12 @@ typedef struct {
     uint64_t seed;
 
     uint64_t n_updates;
-    float *hidden_means; /* (hidden slots): a running average on the data */
-    float *chains;       /* (n_betas * n_chains, hidden slots), coldest first; none for CD */
+    float *hidden_means;     /* (hidden slots): a running average on the data */
+    float *hidden_variances; /* (hidden slots): likewise, for real units */
+    /* (visible slots + CRBM_MAX_PARAMS + 1, hidden slots): running mean squares of the gradient of the weights, the
+       hidden units' parameters and their bias, from which each gets a gain of its own. NULL for none. */
+    float *squares;
+    float *chains; /* (n_betas * n_chains, hidden slots), coldest first; none for CD */
 
     size_t n_betas; /* 1 unless tempering */
     const float *betas, *bases[2];

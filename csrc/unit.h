@@ -34,6 +34,9 @@ typedef struct {
 /* Matrices have n_rows rows and start at the block's first slot or column. An output may be the same as an input. */
 typedef struct {
     bool discrete;
+    /* The first so many parameters are precisions: the factor of x^2 / 2 in the self-energy, each on its own part of
+       the line. */
+    uint32_t n_precisions;
     /* Columns to slots and back. A gap reads as NaN in all of its slots. `read` returns what it found. */
     unsigned (*read)(crbm_matrix states, crbm_matrix columns, size_t n_rows, const crbm_block *);
     void (*write)(crbm_matrix columns, crbm_matrix states, size_t n_rows, const crbm_block *);

@@ -5,9 +5,7 @@
 
 #include "trainer.h"
 
-#define RUNNING_SHARE 0.01f /* of a batch in the running means */
 #define LARGEST_WEIGHT 1e6f
-enum { RESCALE_EVERY = 16 }; /* updates */
 
 /* Both products' operands */
 
@@ -52,96 +50,35 @@ static void prepare_operands(crbm_trainer *t) {
 
 /* One panel */
 
-typedef struct {
-    const crbm_trainer *trainer;
-    const crbm_kernels *kernels;
-    const crbm_worker *worker;
-    size_t number;
-    crbm_panel panel;
-    crbm_layer hidden;   /* the panel's units alone */
-    float *hidden_means; /* their running average on the data */
-    bool is_last;
-} panel_task;
-
-static crbm_stream stream_for(const panel_task *p, crbm_purpose purpose) {
-    const crbm_training *training = p->trainer->training;
-    return (crbm_stream){
-        .seed = training->seed, .step = training->n_updates, .sweep = (uint32_t)p->number, .purpose = purpose};
-}
-
 static void add_to(const crbm_kernels *kernels, float *total, float factor, const float *term, size_t width) {
     kernels->axpy(crbm_repeated(total), factor, crbm_repeated(term), crbm_repeated(total), 1, width);
 }
 
-static void clear(crbm_matrix matrix, size_t n_rows) { memset(matrix.data, 0, n_rows * matrix.stride * sizeof(float)); }
-
-static bool rescales_now(const panel_task *p) {
-    return !p->hidden.discrete && (p->trainer->training->n_updates + 1) % RESCALE_EVERY == 0;
-}
-
-/* From the hidden inputs of the data, the factors that move each unit's variance toward 1. */
-static void find_factors(const panel_task *p, crbm_matrix inputs) {
+/* The slope of the l1 penalty is l1 * (the unit's sum of magnitudes). Shrinking by it, not past 0, gives true zeros. */
+static void find_thresholds(const crbm_panel_task *p) {
     const crbm_trainer *t = p->trainer;
-    const crbm_stream stream = stream_for(p, CRBM_FOR_START);
-    const float *weights = t->row_weights + t->n_negative, share = (float)t->n_positive / ((float)t->n_positive + 500);
-    crbm_layer_respond(&p->hidden, p->worker->draws, inputs, t->n_positive, &stream);
-    for (size_t j = 0; j < p->panel.width; j++) {
-        float excess = 0;
-        for (size_t row = 0; row < t->n_positive; row++) {
-            const float distance = crbm_row(p->worker->draws, row)[j] - p->hidden_means[j];
-            excess += weights[row] * (distance * distance - 1);
-        }
-        p->worker->factors[j] = 1 / sqrtf(1 + share * fminf(excess / fmaxf(t->data_weight, 1), 9));
-    }
-}
-
-/* Fills the worker's `means`, their sums and the gradient of the units' own parameters. */
-static void measure(const panel_task *p) {
-    const crbm_trainer *t = p->trainer;
-    const crbm_worker *w = p->worker;
-    const size_t n_rows = crbm_trainer_rows(t), width = p->panel.width, bytes = width * sizeof(float);
-    const crbm_matrix data = crbm_from(w->means, t->n_negative, 0);
-    crbm_multiply(w->means, &t->by_rows, p->panel.weights, p->hidden.bias, width);
-    if (t->training->method != CRBM_CD) {
-        const crbm_stream stream = stream_for(p, CRBM_FOR_NEXT);
-        crbm_layer_respond(&p->hidden, crbm_from(t->hidden.values, 0, p->panel.first), w->means, t->n_negative,
-                           &stream);
-    }
-    if (rescales_now(p)) find_factors(p, data);
-    if (!p->hidden.discrete) clear(w->params, CRBM_MAX_PARAMS);
-    crbm_layer_add_gradient(&p->hidden, w->params, w->means, CRBM_HIDDEN, t->row_weights, n_rows);
-    crbm_layer_respond(&p->hidden, w->means, w->means, n_rows, NULL);
-
-    if (t->training->centred) memcpy(w->centre, p->hidden_means, bytes);
-    memset(w->data_sums, 0, bytes);
-    p->kernels->centre(data, w->data_sums, w->centre, t->row_weights + t->n_negative, t->n_positive, width);
-    memcpy(w->sums, w->data_sums, bytes);
-    p->kernels->centre(w->means, w->sums, w->centre, t->row_weights, t->n_negative, width);
-    /* The gradient's column for a unit that is always on is the visible bias's. */
-    for (size_t row = 0; p->is_last && row < n_rows; row++) crbm_row(w->means, row)[width] = t->row_weights[row];
-}
-
-/* The penalty's slope is l1 * (the unit's sum of magnitudes). Shrinking by it, but not past 0, gives true zeros. */
-static const float *find_thresholds(const panel_task *p) {
-    const crbm_trainer *t = p->trainer;
-    float *thresholds = p->worker->thresholds;
-    if (t->training->l1 <= 0) return NULL;
-    memset(thresholds, 0, p->panel.width * sizeof(float));
+    float *thresholds = memset(p->worker->thresholds, 0, p->panel.width * sizeof(float));
     p->kernels->add_magnitudes(thresholds, p->panel.weights, t->training->scales, t->visible.width, p->panel.width);
     for (size_t j = 0; j < p->panel.width; j++) thresholds[j] *= t->training->l1;
-    return thresholds;
+}
+
+/* The rate of all that can have a measured gain. Those gains fall when fewer than 100 rows or chains make the gradient
+   noisier, which the rate has allowed for already. */
+static float panel_rate(const crbm_trainer *t) {
+    const float noise = 50 / (float)t->n_positive + 50 / (float)t->n_negative;
+    return t->training->squares ? t->rate * sqrtf(fmaxf(noise, 1)) : t->rate;
 }
 
 /* Each slab of weight rows gets its gradient, its step and its repacking in one visit. */
-static void step_weights(const panel_task *p) {
+static void step_weights(const crbm_panel_task *p) {
     const crbm_trainer *t = p->trainer;
     const crbm_worker *w = p->worker;
     const size_t width = p->panel.width;
-    crbm_step step = {.rate = t->rate,
+    crbm_step step = {.rate = panel_rate(t),
                       .l2 = t->training->l2,
-                      .hidden_sums = w->sums,
+                      .hidden_sums = crbm_row(w->totals, CRBM_BIAS_TOTAL),
                       .hidden_means = w->centre,
-                      .thresholds = find_thresholds(p),
+                      .thresholds = t->training->l1 > 0 ? w->thresholds : NULL,
                       .hidden_shifts = memset(w->shifts, 0, width * sizeof(float))};
     float largest = 0;
     for (size_t first = 0; first < t->visible.width; first += CRBM_SLAB) {
@@ -151,6 +88,7 @@ static void step_weights(const panel_task *p) {
         step.gains = t->training->gains + first;
         step.scales = t->training->scales + first;
         step.visible_shifts = t->steps[p->number].visible_shifts + first;
+        if (t->training->squares) step.squares = crbm_from(t->squares, first, p->panel.first);
         crbm_multiply(w->gradient, &slots, w->means, NULL, width + p->is_last);
         largest = fmaxf(largest, p->kernels->update(crbm_from(p->panel.weights, first, 0), w->gradient, &step,
                                                     slots.n_rows, width));
@@ -162,35 +100,23 @@ static void step_weights(const panel_task *p) {
     t->steps[p->number].largest = largest;
 }
 
-static void step_hidden(const panel_task *p) {
+static void step_hidden(const crbm_panel_task *p) {
     const crbm_trainer *t = p->trainer;
     const crbm_worker *w = p->worker;
-    const float share = RUNNING_SHARE / fmaxf(1, RUNNING_SHARE * t->data_weight);
-    add_to(p->kernels, p->hidden.bias, t->rate, w->sums, p->panel.width);
+    const float share = crbm_running_share(t);
+    if (t->training->squares)
+        p->kernels->apply_gains(w->totals, crbm_from(t->squares, t->visible.width, p->panel.first), CRBM_N_TOTALS,
+                                p->panel.width);
+    add_to(p->kernels, p->hidden.bias, panel_rate(t), crbm_row(w->totals, CRBM_BIAS_TOTAL), p->panel.width);
     add_to(p->kernels, p->hidden.bias, -1, w->shifts, p->panel.width);
-    crbm_layer_learn(&p->hidden, w->params, t->rate);
+    crbm_layer_learn(&p->hidden, w->totals, panel_rate(t));
     for (size_t j = 0; j < p->panel.width; j++)
         p->hidden_means[j] += share * (w->data_sums[j] + t->data_weight * (w->centre[j] - p->hidden_means[j]));
 }
 
-/* The scale of a real hidden unit is arbitrary: changing it, with its weights and parameters, leaves p(v) alone.
-   Holding its variance on the data near 1 is what gives the rate and the penalties a meaning. */
-static void rescale(const panel_task *p) {
-    const crbm_trainer *t = p->trainer;
-    const float *factors = p->worker->factors;
-    const size_t width = p->panel.width;
-    for (size_t j = 0; j < width; j++) p->hidden_means[j] *= factors[j], p->hidden.bias[j] /= factors[j];
-    crbm_layer_rescale(&p->hidden, factors);
-    for (size_t row = 0; row < crbm_persistent_rows(t->training); row++)
-        for (size_t j = 0; j < width; j++) crbm_row(t->hidden.values, row)[p->panel.first + j] *= factors[j];
-    for (size_t i = 0; i < t->visible.width; i++)
-        for (size_t j = 0; j < width; j++) crbm_row(p->panel.weights, i)[j] /= factors[j];
-    crbm_model_repack(t->model, &p->panel, 0, t->visible.width);
-}
-
 static void measure_visible(const crbm_trainer *t) {
     const crbm_layer *visible = &t->model->layers[CRBM_VISIBLE];
-    if (!visible->discrete) clear(t->visible_params, CRBM_MAX_PARAMS);
+    if (!visible->discrete) crbm_clear(t->visible_params, CRBM_MAX_PARAMS);
     crbm_layer_add_gradient(visible, t->visible_params, t->visible.values, CRBM_VISIBLE, t->row_weights,
                             crbm_trainer_rows(t));
 }
@@ -198,25 +124,28 @@ static void measure_visible(const crbm_trainer *t) {
 static void update_panel(const crbm_trainer *t, size_t number, size_t worker) {
     const crbm_panel panel = crbm_model_panel(t->model, number);
     crbm_block block;
-    const panel_task p = {t,
-                          t->model->kernels,
-                          &t->workers[worker],
-                          number,
-                          panel,
-                          crbm_layer_slice(&t->model->layers[CRBM_HIDDEN], &block, panel.first, panel.width),
-                          t->training->hidden_means + panel.first,
-                          number + 1 == t->model->n_panels};
+    const crbm_panel_task p = {t,
+                               t->model->kernels,
+                               &t->workers[worker],
+                               number,
+                               panel,
+                               crbm_layer_slice(&t->model->layers[CRBM_HIDDEN], &block, panel.first, panel.width),
+                               t->training->hidden_means + panel.first,
+                               number + 1 == t->model->n_panels};
     if (p.is_last) measure_visible(t); /* it is the narrowest, so it has time to spare */
-    measure(&p);
+    if (t->training->l1 > 0) find_thresholds(&p);
+    crbm_measure_panel(&p);
     step_weights(&p);
     step_hidden(&p);
-    if (rescales_now(&p)) rescale(&p);
+    if (!p.hidden.discrete) crbm_hold_variances(&p);
 }
 
 /* One run of panels for each worker. A panel that changed hands would cost more than the wait that this saves. */
+static size_t count_runs(const crbm_trainer *t) { return crbm_min(crbm_team_size(t->team), t->model->n_panels); }
+
 static void update_panels(void *context, size_t task, size_t worker) {
     const crbm_trainer *t = context;
-    const size_t n_panels = t->model->n_panels, n_runs = crbm_min(crbm_team_size(t->team), n_panels);
+    const size_t n_panels = t->model->n_panels, n_runs = count_runs(t);
     for (size_t number = task * n_panels / n_runs; number < (task + 1) * n_panels / n_runs; number++)
         update_panel(t, number, worker);
 }
@@ -234,7 +163,7 @@ bool crbm_apply_update(crbm_trainer *t) {
     crbm_model *model = t->model;
     const crbm_layer *visible = &model->layers[CRBM_VISIBLE];
     prepare_operands(t);
-    crbm_team_run(t->team, update_panels, t, crbm_min(crbm_team_size(t->team), model->n_panels));
+    crbm_team_run(t->team, update_panels, t, count_runs(t));
 
     float largest = 0;
     for (const crbm_panel_step *step = t->steps; step < t->steps + model->n_panels; step++) {

@@ -118,20 +118,28 @@ def test_gaps_are_latent(visible, hidden, method):
 
 @every_pair
 @pytest.mark.parametrize(
-    ("name", "penalty"),
-    [("l2", lambda W: (W**2).sum() / 2), ("l1", lambda W: (abs(W).sum(axis=1) ** 2).sum() / (2 * W.shape[1]))],
+    ("name", "penalties"),
+    [("l2", lambda W: (W**2).sum(axis=1) / 2), ("l1", lambda W: abs(W).sum(axis=1) ** 2 / (2 * W.shape[1]))],
     ids=["l2", "l1"],
 )
-def test_penalties_are_on_the_public_weights(visible, hidden, name, penalty):
+def test_penalties_are_on_the_public_weights_of_units_with_variance_1(visible, hidden, name, penalties):
     """The same seed with and without the penalty leaves no sampling noise in the difference."""
     model, X = model_and_rows(visible, hidden)
-    model = model.with_params(
-        **zero_sum(
-            model.columns, np.sign(model.params["W"]) * 0.2 + model.params["W"], model.params["b"], model.params["c"]
-        )
-    )
-    plain, penalised = (update_once(model, X, n_chains=10, **{name: strength}) for strength in (0, 0.5))
-    expected = ascend(model, finite_differences(model, lambda model: -0.5 * penalty(model.params["W"])))
+    p, strength = model.params, 0.1
+    model = model.with_params(**zero_sum(model.columns, np.sign(p["W"]) * 0.2 + p["W"], p["b"], p["c"]))
+    centre = model.hidden_moment(model.hidden_inputs(X).mean(axis=0, keepdims=True))
+
+    def variances(each):
+        inputs = each.hidden_inputs(X)
+        return (each.hidden_moment(inputs, 2) - 2 * centre * each.hidden_moment(inputs)).mean(axis=0)
+
+    def objective(each):
+        excess = variances(each) - variances(model) if hidden in ("gaussian", "drelu") else 0
+        return -strength * (penalties(each.params["W"]) * (1 + excess)).sum()
+
+    many = np.tile(X, (100, 1))
+    plain, penalised = (update_once(model, many, n_chains=10, **{name: each}) for each in (0, strength))
+    expected = ascend(model, finite_differences(model, objective))
     assert_same_step({key: model.params[key] + penalised[key] - plain[key] for key in plain}, expected, 2e-3)
 
 
@@ -203,5 +211,5 @@ def test_rescaling_real_hidden_units_leaves_the_distribution_alone(hidden, metho
     assert_allclose(after.distribution()[1], before.distribution()[1], rtol=2e-4)
     inputs = after.hidden_inputs(X)
     assert_allclose(
-        after.hidden_moment(inputs, 2).mean(axis=0) - after.hidden_moment(inputs).mean(axis=0) ** 2, 1, atol=0.25
+        after.hidden_moment(inputs, 2).mean(axis=0) - after.hidden_moment(inputs).mean(axis=0) ** 2, 1, atol=0.05
     )

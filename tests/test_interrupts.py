@@ -95,11 +95,12 @@ def test_long_calls_stop_and_leave_the_model_usable(weights, call, n_threads):
         ("binary", "binary", {"method": "pcd", "n_iter": 200}),
         ("binary", "binary", {"method": "pcd", "n_iter": 6, "batch_size": 1000, "n_chains": 20_000, "k": 10}),
         ("binary", "drelu", {"method": "pcd", "n_iter": 100}),
+        ("binary", "drelu", {"method": "pcd", "n_iter": 100, "learning_rate": None}),
         ("binary", "binary", {"method": "pt", "n_iter": 50}),
         ("gaussian", "binary", {"method": "pt", "n_iter": 30}),
         ("binary", "binary", {"method": "ptt", "n_iter": 100}),
     ],
-    ids=["cd", "pcd", "pcd-long-updates", "pcd-drelu", "pt", "pt-gaussian", "ptt"],
+    ids=["cd", "pcd", "pcd-long-updates", "pcd-drelu", "pcd-drelu-with-gains", "pt", "pt-gaussian", "ptt"],
 )
 def test_an_interrupted_fit_resumes_as_if_never_stopped(visible, hidden, settings, tmp_path):
     """The weights are strong, or chains that had been disturbed would soon fall back into step."""

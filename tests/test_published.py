@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import crbm
+from crbm.sequences import read_alignment, sequence_weights
 
 LOG_PARTITION = 451.28  # of the CD25(500) model of Salakhutdinov & Murray (2008)
 
@@ -34,3 +35,11 @@ def test_twenty_hidden_units_beat_the_published_exact_likelihood(mnist):
     train, test = mnist
     rbm = crbm.RBM(20, n_iter=20, random_state=0).fit(train)
     assert rbm.log_partition().method == "exact" and rbm.score(test) > -137
+
+
+def test_sparse_drelu_units_come_near_the_published_likelihood_of_kunitz_domains(shared):
+    """Tubiana, Cocco & Monasson (2019) give -1.377 a site, after a far longer fit. Independent sites have -1.77."""
+    sequences = read_alignment(shared / "proteins" / "Kunitz_domain_MSA.fasta").sequences
+    rbm = crbm.RBM(100, hidden="drelu", l1=0.25, n_iter=40, k=4, random_state=0).fit(sequences)
+    log_weight = -np.average(rbm.free_energy(sequences), weights=sequence_weights(sequences))
+    assert (log_weight - rbm.log_partition(n_chains=64, n_steps=100).value) / 53 > -1.41

@@ -73,6 +73,12 @@ def test_training_on_each_kind_of_data(assert_same_on_any_threads, kind, hidden)
     )
 
 
+def test_training_with_measured_gains(assert_same_on_any_threads):
+    assert_same_on_any_threads(
+        lambda n: trained(BITS, hidden="drelu", method="pcd", learning_rate=None, n_iter=6, n_threads=n)
+    )
+
+
 CALLS = {
     "transform": lambda rbm: (rbm.transform(BITS), rbm.transform(BITS, draw=True), rbm.transform(GAPPY)),
     "inverse_transform": lambda rbm: rbm.inverse_transform(BITS[:, :200], draw=True),

@@ -50,6 +50,7 @@ const crbm_kernels SET_TABLE = {
     .add_softplus_table = add_softplus_table,
     .add_squares = add_squares,
     .update = update,
+    .apply_gains = apply_gains,
     .pack_transposed = pack_transposed,
     .pack_fixed = pack_fixed,
     .pack_fixed_transposed = pack_fixed_transposed,

@@ -1,5 +1,4 @@
-/* A dense product straight from the states and the weights. With only a few columns or rows to spread it over,
-   sgemm's repacking of its operands costs as much as the arithmetic. */
+/* A dense product straight from the states and the weights, without sgemm's repacking. */
 
 enum { TILE_PANEL = REGISTERS == 32 ? 4 : 2, MOST_TILE_ROWS = 8 };
 enum { CACHED_DEPTH = 1024 }; /* weight rows that stay in the second-level cache while all the tiles pass over them */

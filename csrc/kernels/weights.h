@@ -2,6 +2,27 @@
 
 enum { UPDATE_PANEL = 4 }; /* vectors, whose hidden units' terms stay in registers */
 
+#define USUAL_SQUARE \
+    0.005f                 /* of the gradient between a fair coin and a unit of variance 1, from 100 rows and chains \
+                            */
+#define SQUARE_SHARE 0.01f /* of an update in the running means */
+#define MOST_GAIN 70.0f
+
+/* RMSprop (Tieleman & Hinton 2012). The latest gradient counts too, which bounds a step at ten usual ones. */
+CRBM_INLINE vf measure_gain(float *square, vf gradient) {
+    const vf old = vf_load(square);
+    const vf latest = vf_fma(vf_scale(gradient, 1 / USUAL_SQUARE), gradient, vf_set(1 / (MOST_GAIN * MOST_GAIN)));
+    const vf mean = vf_fma(vf_set(SQUARE_SHARE), vf_sub(latest, old), old);
+    vf_store(square, mean);
+    return vf_inverse(vf_sqrt(mean));
+}
+
+static void apply_gains(crbm_matrix gradient, crbm_matrix squares, size_t n_rows, size_t width) {
+    EACH_ROW (n_rows)
+        EACH_VECTOR (width)
+            PUT(gradient, vf_mul(GET(gradient), measure_gain(crbm_row(squares, row) + i, GET(gradient))));
+}
+
 /* Columns [first, first + n_vectors * LANES), as far as `width`. */
 CRBM_INLINE vf update_columns(crbm_matrix weights, crbm_matrix gradient, crbm_step s, size_t n_rows, size_t first,
                               size_t width, vf largest, unsigned n_vectors) {
@@ -13,13 +34,16 @@ CRBM_INLINE vf update_columns(crbm_matrix weights, crbm_matrix gradient, crbm_st
     }
     EACH_ROW (n_rows) {
         const vf mean = vf_set(s.visible_means[row]), scale = vf_set(s.scales[row]);
-        const vf rate = vf_set(s.rate * s.gains[row]), decay = vf_scale(vf_mul(scale, scale), -s.l2);
+        const vf row_rate = vf_set(s.rate * s.gains[row]), decay = vf_scale(vf_mul(scale, scale), -s.l2);
         vf shift = vf_set(0), row_largest = vf_set(0);
         CRBM_UNROLLED (v, n_vectors) {
             const size_t i = first + v * LANES, left = v + 1 < n_vectors ? LANES : width - i;
             float *at = crbm_row(weights, row) + i;
             const vf old = vf_load(at);
-            vf change = vf_mul(rate, vf_fma(decay, old, vf_fma(mean, sums[v], GET(gradient))));
+            const vf slope = vf_fma(mean, sums[v], GET(gradient));
+            vf rate = row_rate;
+            if (s.squares.data) rate = vf_scale(measure_gain(crbm_row(s.squares, row) + i, slope), s.rate);
+            vf change = vf_mul(rate, vf_fma(decay, old, slope));
             vf weight = vf_add(old, change);
             if (s.thresholds) {
                 const vf threshold = vf_mul(vf_mul(rate, scale), vf_get(s.thresholds + i, left));

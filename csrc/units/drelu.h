@@ -6,8 +6,8 @@
 
 enum { GAMMA = 0, THETA = 2 }; /* plus 0 for the positive side and 1 for the negative */
 
-/* Training holds a unit's variance near 1, so the floor only keeps a rarely used side from growing wider than that. */
-#define LEAST_GAMMA 0.5f
+/* At variance 1, a rarely used side has to be wide. The floor bounds how steeply its mean can follow its input. */
+#define LEAST_GAMMA 0.1f
 #define MOST_GAMMA 1e4f
 #define ROOT_TWO_PI 2.50662827f
 
@@ -190,6 +190,7 @@ static void drelu_rescale(const crbm_block *block, const float *factors) {
 }
 
 static const crbm_unit drelu = {
+    .n_precisions = 2,
     .read = read_reals,
     .write = write_slots,
     .mean = drelu_mean,

@@ -94,6 +94,7 @@ static void gaussian_rescale(const crbm_block *block, const float *factors) {
 }
 
 static const crbm_unit gaussian = {
+    .n_precisions = 1,
     .read = read_reals,
     .write = write_slots,
     .mean = gaussian_mean,

@@ -100,7 +100,8 @@ crbm_training training_for(const crbm_model *model, crbm_method method, size_t n
     const size_t n_visible = model->layers[CRBM_VISIBLE].n_slots, n_hidden = model->layers[CRBM_HIDDEN].n_slots;
     const size_t n_betas = method == CRBM_PT ? COUNT(betas) : 1;
     float *scales = NEW(float, n_visible);
-    fill(scales, n_visible, 1, 1);
+    float *variances = NEW(float, n_hidden);
+    fill(scales, n_visible, 1, 1), fill(variances, n_hidden, 1, 1);
     return (crbm_training){.method = method,
                            .k = 1,
                            .n_chains = n_chains,
@@ -108,6 +109,7 @@ crbm_training training_for(const crbm_model *model, crbm_method method, size_t n
                            .gains = scales,
                            .seed = 7,
                            .hidden_means = NEW(float, n_hidden),
+                           .hidden_variances = variances,
                            .chains = NEW(float, n_betas *n_chains *n_hidden),
                            .n_betas = n_betas,
                            .betas = betas,

@@ -69,6 +69,10 @@ static void check_learning(const crbm_kernels *kernels, crbm_method method, crbm
     crbm_training training = training_for(model, method, 20);
     training.k = 3, training.centred = true, training.l1 = 1e-4f;
     training.l2 = hidden == CRBM_BINARY ? 0 : L2; /* or the two modes part too far for chains to cross */
+    if (hidden == CRBM_DRELU) {
+        const size_t n_squares = (model->layers[CRBM_VISIBLE].n_slots + CRBM_MAX_PARAMS + 1) * s.n_hidden;
+        training.squares = NEW(float, n_squares);
+    }
     if (method == CRBM_PTT) {
         const size_t n_rows = training.n_chains * CRBM_RESERVOIR_ROWS, n_slots = model->layers[CRBM_VISIBLE].n_slots;
         const float *rows = random_rows(model, CRBM_VISIBLE, n_rows, 0.5);
