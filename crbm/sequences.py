@@ -55,14 +55,16 @@ def sequence_weights(sequences: Sequence[str], identity: float = 0.9, *, n_threa
 def contact_scores(rbm: RBM, sequences: Sequence[str]) -> Array:
     """How strongly the model couples each pair of sites, as a symmetric sites × sites array with a zero diagonal.
 
-    A score is the Frobenius norm of the pair's effective couplings around `sequences`, less the average-product
-    correction. Among sites at least 5 apart, the highest scores predict contacts in the folded structure.
+    A score is the Frobenius norm of the effective couplings between the pair's residues around `sequences`, less the
+    average-product correction. Among sites at least 5 apart, the highest predict contacts in the folded structure.
     """
     _check_many(sequences)
     model, codes = rbm._state.model, _codes(rbm, sequences)
     n_sites, n_hidden = codes.shape[1], model.n_slots(HIDDEN)
     weights = model.weights.reshape(-1, n_sites, n_hidden).swapaxes(0, 1).astype(float)  # sites, letters, hidden
     weights -= weights.mean(axis=1, keepdims=True)
+    # Gaps come in runs, which couples their sites strongly whether or not they touch.
+    weights = weights[:, [label != "-" for label in rbm._state.schema.labels[0]]]
     weights *= np.sqrt(_hidden_variances(model, codes, identity_weights(codes, n_threads=rbm._threads)))
     slots, norms = weights.reshape(-1, n_hidden), np.zeros((n_sites, n_sites))
     for site, own in enumerate(weights[1:], 1):  # a site at a time, since all the couplings may not fit in memory

@@ -158,7 +158,7 @@ def test_contact_scores_follow_the_formula(hidden):
     rbm, sequences = random_model(hidden), coupled_family(20) + coupled_family(1) * 9
     one_hot = np.array([[letter == each for letter in row for each in rbm.categories_[0]] for row in sequences])
     variances = hidden_variances(rbm, one_hot @ rbm.components_.T + rbm.intercept_hidden_)
-    w = rbm.components_.reshape(3, 12, 5)
+    w = rbm.components_.reshape(3, 12, 5)[:, :, :4]  # without the gap
     couplings = np.einsum("mia,mjb,m->ijab", w, w, np.average(variances, 0, sequence_weights(sequences)))
     norms = np.linalg.norm(couplings, axis=(2, 3)) * (1 - np.eye(12))
     expected = (norms - np.outer(norms.sum(0), norms.sum(0)) / norms.sum()) * (1 - np.eye(12))
@@ -175,6 +175,16 @@ def test_a_planted_contact_comes_first_and_samples_keep_it():
     drawn = rbm.sample(50, given={1: "C"})
     assert {row[1] for row in drawn} == {"C"}
     assert sum(row[8] == "G" for row in drawn) > 35
+
+
+def test_a_run_of_gaps_does_not_outrank_a_weak_contact():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(4, size=(2000, 12))
+    codes[:, 11] = np.where(rng.random(2000) < 0.4, codes[:, 6], codes[:, 11])
+    codes[rng.random(2000) < 0.3, :3] = 4
+    sequences = spell(codes, "ACGT-")
+    rbm = crbm.RBM(8, hidden="drelu", n_iter=60, k=3, random_state=0).fit(sequences)
+    assert divmod(contact_scores(rbm, sequences).argmax(), 12) == (6, 11)
 
 
 @pytest.mark.parametrize("hidden", ["binary", "drelu"])
