@@ -89,7 +89,7 @@ cdef extern from "job.h" nogil:
     void *crbm_arena_allocate(crbm_arena *, flag)
     const crbm_kernels *crbm_kernel_set(size_t)
 
-    crbm_model *crbm_model_new(const crbm_kernels *, const crbm_block_shape *, size_t, const crbm_block_shape *, size_t)
+    crbm_model *crbm_model_new(const crbm_kernels *, const crbm_block_shape *, size_t, crbm_block_shape)
     void crbm_model_free(crbm_model *)
     unsigned crbm_packs_beside_gemm(const crbm_model *)
     crbm_outcome crbm_model_pack(crbm_model *, unsigned)

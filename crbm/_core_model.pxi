@@ -48,12 +48,12 @@ cdef class Model:
         check_blocks(hidden, (BINARY, GAUSSIAN, DRELU))
         if len(hidden) != 1:
             raise ValueError("The hidden units are of one type.")
-        cdef size_t n_visible = len(visible), n_hidden = len(hidden), i
-        cdef crbm_block_shape *shapes = <crbm_block_shape *>PyMem_Malloc((n_visible + n_hidden) * sizeof(crbm_block_shape))
+        cdef size_t n_visible = len(visible), i
+        cdef crbm_block_shape *shapes = <crbm_block_shape *>PyMem_Malloc((n_visible + 1) * sizeof(crbm_block_shape))
         if shapes:
             for i, block in enumerate([*visible, *hidden]):
                 shapes[i] = crbm_block_shape(block[0], block[1], block[2])
-            self.c = crbm_model_new(kernels, shapes, n_visible, shapes + n_visible, n_hidden)
+            self.c = crbm_model_new(kernels, shapes, n_visible, shapes[n_visible])
             PyMem_Free(shapes)
         if not self.c:
             raise MemoryError("Not enough memory for a model of this size.")

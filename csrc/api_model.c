@@ -134,7 +134,7 @@ static crbm_model *new_model(const crbm_spec *spec, const crbm_field *fields, co
         else blocks[n_blocks++] = own;
     }
     const crbm_block_shape hidden = {unit_types[spec->hidden], (uint32_t)spec->n_hidden, 1};
-    crbm_model *model = crbm_model_new(kernels, blocks, n_blocks, &hidden, 1);
+    crbm_model *model = crbm_model_new(kernels, blocks, n_blocks, hidden);
     free(blocks);
     return model;
 }

@@ -35,13 +35,13 @@ static crbm_matrix take_weights(crbm_arena *arena, const crbm_model *model, crbm
 }
 
 crbm_model *crbm_model_new(const crbm_kernels *kernels, const crbm_block_shape *visible, size_t n_visible,
-                           const crbm_block_shape *hidden, size_t n_hidden) {
+                           crbm_block_shape hidden) {
     crbm_arena arena = {0};
     for (void *memory = NULL;;) {
         crbm_model model = {.kernels = kernels, .n_panels = 1, .memory = memory},
                    *home = crbm_take(&arena, 1, sizeof model);
         lay_out_layer(&model.layers[CRBM_VISIBLE], &arena, kernels, visible, n_visible);
-        lay_out_layer(&model.layers[CRBM_HIDDEN], &arena, kernels, hidden, n_hidden);
+        lay_out_layer(&model.layers[CRBM_HIDDEN], &arena, kernels, &hidden, 1);
         model.visible_means = crbm_take(&arena, model.layers[CRBM_VISIBLE].n_slots, sizeof(float));
         model.weights[CRBM_VISIBLE] = take_weights(&arena, &model, CRBM_VISIBLE);
         model.panel_width = model.layers[CRBM_HIDDEN].n_slots;

@@ -34,7 +34,7 @@ CRBM_INLINE crbm_panel crbm_model_panel(const crbm_model *model, size_t number) 
 
 /* A model with all parameters 0, or NULL. Each layer has between 1 and 2^31 - 64 slots. */
 crbm_model *crbm_model_new(const crbm_kernels *, const crbm_block_shape *visible, size_t n_visible,
-                           const crbm_block_shape *hidden, size_t n_hidden);
+                           crbm_block_shape hidden);
 void crbm_model_free(crbm_model *);
 
 bool crbm_model_suits_fixed(const crbm_model *);

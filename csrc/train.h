@@ -45,7 +45,7 @@ typedef struct {
     size_t n_updates;
 } crbm_batches;
 
-/* The hidden layer is one block. If stopped, the model is that of the last finished update. If diverged, it is of no
+/* If stopped, the model is that of the last finished update. If diverged, it is of no
    use. Its packs go stale. */
 crbm_outcome crbm_train(crbm_model *, crbm_training *, const crbm_batches *, const crbm_blas *, crbm_team *);
 

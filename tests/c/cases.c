@@ -63,7 +63,7 @@ crbm_model *random_model(const crbm_kernels *kernels, shape s) {
         {CRBM_BINARY, s.n_columns, 1}, {CRBM_CATEGORICAL, s.n_columns, 3}, {CRBM_GAUSSIAN, s.n_columns, 1}};
     const size_t n_blocks = s.visible == MIXED ? 3 : s.visible == DISCRETE ? 2 : 1;
     const crbm_block_shape hidden = {s.hidden, s.n_hidden, 1};
-    crbm_model *model = keep(crbm_model_new(kernels, n_blocks > 1 ? blocks : blocks + s.visible, n_blocks, &hidden, 1));
+    crbm_model *model = keep(crbm_model_new(kernels, n_blocks > 1 ? blocks : blocks + s.visible, n_blocks, hidden));
     const crbm_layer *visible = &model->layers[CRBM_VISIBLE];
     const double largest = 2 / sqrt((double)crbm_max(visible->n_columns, s.n_hidden)); /* so that no unit saturates */
     generator = (uint64_t)s.n_columns << 32 | s.n_hidden;

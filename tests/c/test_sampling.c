@@ -45,7 +45,7 @@ static void fixed_point_sums_hold_65535_units_and_step_aside_for_more(const crbm
     static const crbm_blas no_blas = {0};
     static const size_t counts[] = {65535, 65534, 65535, WIDTH, 65536, 65535};
     crbm_model *model = keep(crbm_model_new(kernels, &(crbm_block_shape){CRBM_BINARY, WIDTH, 1}, 1,
-                                            &(crbm_block_shape){CRBM_BINARY, N_HIDDEN, 1}, 1));
+                                            (crbm_block_shape){CRBM_BINARY, N_HIDDEN, 1}));
     float weights[N_HIDDEN], *cells = NEW(float, WIDTH);
     for (size_t j = 0; j < N_HIDDEN; j++) weights[j] = j % 5 % 2 ? -0x1p-8f : 0x1p-8f;
     for (size_t i = 0; i < WIDTH; i++) memcpy(crbm_row(model->weights[CRBM_VISIBLE], i), weights, sizeof weights);
