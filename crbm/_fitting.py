@@ -22,7 +22,8 @@ from ._trainer import FOR_SHUFFLE, Trainer
 
 Keep = Callable[[Fitted], None]
 
-# While set, `fit` passes it a state that can be resumed from, about every CHECKPOINT_SECONDS.
+# While set, `fit` passes it a state that can be resumed from, about every CHECKPOINT_SECONDS; and it takes
+# up an interrupted fit only to finish the same job.
 checkpoints: ContextVar[Keep | None] = ContextVar("checkpoints", default=None)
 CHECKPOINT_SECONDS = 10.0
 
@@ -50,6 +51,8 @@ def fit(earlier: Fitted | None, X: Any, sample_weight: Any, params: Params, keep
     trainer = Trainer(fitted, params.n_threads, with_gains=params.learning_rate is None)
     fingerprint = _fingerprint(part, params)
     if not trainer.state.stages or trainer.state.fingerprint != fingerprint:
+        if trainer.state.stages and checkpoints.get():
+            raise ValueError("The checkpoint is of a fit to other data. Give the same file, or leave out --resume.")
         _plan(trainer, part, params, fingerprint)
     schedule, progress = Schedule(trainer, part, params, began), Progress(params.verbose)
     first_update = trainer.state.n_updates

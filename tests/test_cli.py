@@ -113,6 +113,12 @@ def test_impute_keeps_every_other_byte(run, text, gaps):
     assert Path("filled.csv").read_bytes() == text.format("1", "x", "x" if "note" in text else "1").encode()
 
 
+def test_impute_writes_decimal_commas_if_another_column_has_them(run):
+    crbm.RBM(2, visible="gaussian", n_iter=1).fit(pd.DataFrame({"a": [1.5] * 9, "b": [2.5] * 9})).save("model.npz")
+    Path("gaps.csv").write_text("a;b\n1,5;1\n2,25;\n")
+    assert run("impute model.npz gaps.csv").out == "a;b\n1,5;1\n2,25;2,5\n"
+
+
 def test_no_command_needs_pandas(run, table, monkeypatch):
     monkeypatch.setitem(sys.modules, "pandas", None)
     run(f"fit table.csv -o new.npz {QUICK}")
@@ -163,6 +169,7 @@ def test_an_unknown_label_is_one_line_of_warning(run, table):
     Path("new.csv").write_text("height,colour,floor,member\n170,pink,1,0\n")
     out, err = run("score model.npz new.csv")
     assert out == "log_likelihood\n-inf\n" and err.startswith("crbm: Column 'colour' holds 'pink'")
+    assert "--missing" in err.splitlines()[0]
 
 
 @pytest.mark.parametrize(
@@ -242,7 +249,10 @@ def test_a_stopped_fit_resumes_to_the_same_model(run, table, monkeypatch, stop, 
         run(command + "model.npz", status)
     assert Path("model.npz").read_bytes() == old
     assert "stopped before its end" in run("info model.npz.checkpoint").out
-    assert not run(command + "model.npz --resume").err
+    table[::-1].to_csv("other.csv", index=False)
+    assert "to other data" in run(command.replace("table", "other") + "model.npz --resume", 1).err
+    assert "with random_state=1, not 2" in run(command + "model.npz --resume --seed 2", 1).err
+    assert run(command.replace("-q", "--threads 1") + "model.npz --resume").err.startswith("Resuming after")
     assert np.array_equal(crbm.load("model.npz").components_, crbm.load("whole.npz").components_)
     assert not os.path.exists("model.npz.checkpoint")
 

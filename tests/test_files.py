@@ -107,6 +107,7 @@ def test_a_row_of_gaps_keeps_its_place(read):
         (CLEAN.replace("0.5", "inf"), "'size' holds 'inf' at line 5"),
         ("a,b\n$1,x\n$2.50,y\n", r"'a' holds '\$1' at line 2"),
         ("a;b\n7;x\n1,200;y\n", "'1,200' at line 3, whose comma may mark decimals or thousands"),
+        ("a;b\n950;1,5\n1.200;2,25\n", "'a' holds '1.200' at line 3, whose point may mark thousands"),
         ("a;b\n1,5;x\n2,5;x\n1.5;y\n", "'1.5' at line 4"),
         (CLEAN.replace("count", "size"), "2 columns named 'size'"),
         (CLEAN.replace("colour", ""), "without a name"),

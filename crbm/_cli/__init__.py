@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 import sys
 import warnings
@@ -15,8 +16,16 @@ from .options import parse
 FAILED, INTERRUPTED, PIPE_CLOSED = 1, 130, 141  # the last two as shells report SIGINT and SIGPIPE
 
 
+# What to add to a message of the API's that holds the pattern.
+HINTS = {
+    "`visible`|visible=": "In the shell, visible is --type [COLUMN=]TYPE, and --drop COLUMN leaves a column out.",
+    "neither seen in training": "If it marks a gap, give it as --missing.",
+}
+
+
 def _say(message: object, *_: object, **__: object) -> None:
-    print("crbm:", *str(message).split("\n"), file=sys.stderr)
+    hints = [hint for pattern, hint in HINTS.items() if re.search(pattern, str(message))]
+    print("crbm:", *str(message).split("\n"), *hints, file=sys.stderr)
 
 
 def _explain(error: Exception) -> str:
@@ -24,8 +33,6 @@ def _explain(error: Exception) -> str:
         return advice(error.name)
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
-    if "`visible`" in str(error) or "visible=" in str(error):
-        return f"{error} In the shell, these are --drop COLUMN and --type [COLUMN=]TYPE."
     return str(error) or type(error).__name__
 
 

@@ -6,6 +6,7 @@ import copy
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from .._rbm import RBM, load
 from .._state import Fitted
@@ -14,16 +15,23 @@ from .._warn import warn
 SUFFIX = ".checkpoint"
 
 
-def starting_point(output: str, resume: bool) -> RBM:
+def starting_point(output: str, resume: bool, given: dict[str, Any]) -> RBM:
     """Resuming without a checkpoint starts afresh, so that a job can be queued again and again with one command."""
     path = output + SUFFIX
     if resume and os.path.exists(path):
-        return load(path).set_params(warm_start=True)
+        rbm = load(path)
+        for name, earlier in rbm.get_params().items():
+            if name != "n_threads" and given.get(name, earlier) != earlier:
+                raise ValueError(
+                    f"{path} is of a fit with {name}={earlier!r}, not {given[name]!r}. "
+                    "Give the same options, or leave out --resume."
+                )
+        return rbm.set_params(**given, warm_start=True)
     if resume:
         warn(f"There is no {path}, so training starts from the beginning.")
     elif os.path.exists(path):
         warn(f"This fit will replace {path}. To go on from there instead, stop it now and add --resume.")
-    return RBM()
+    return RBM(**given)
 
 
 @contextmanager

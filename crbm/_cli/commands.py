@@ -26,10 +26,13 @@ def demo(options: Namespace) -> None:
 
 def fit(options: Namespace) -> None:
     outputs.check_writable(options.output, unless=options.data)
-    rbm = checkpoints.starting_point(options.output, options.resume)
+    names = RBM().get_params()
+    given = {name: value for name, value in vars(options).items() if name in names and value is not None}
     data = inputs.read(options)
-    given = {name: value for name, value in vars(options).items() if name in rbm.get_params() and value is not None}
-    rbm.set_params(**given, visible=data.visible, verbose=False if options.quiet else None)
+    rbm = checkpoints.starting_point(options.output, options.resume, given | {"visible": data.visible})
+    rbm.set_params(verbose=False if options.quiet else None)
+    if rbm.warm_start and not options.quiet:
+        print(f"Resuming after {rbm.settings_['n_updates']} updates.", file=sys.stderr)
     announced = options.quiet
 
     def announce(model: RBM) -> None:

@@ -17,7 +17,15 @@ from . import cells, outputs
 from .columns import declared_types, find_all
 from .layout import HEAD, Layout
 from .options import GAP_MARKS
-from .texts import BadCells, are_mostly_numbers, are_plain_integers, read_columns, read_numbers, with_truths
+from .texts import (
+    BadCells,
+    are_mostly_numbers,
+    are_plain_integers,
+    mark_beside_commas,
+    read_columns,
+    read_numbers,
+    with_truths,
+)
 
 TOTALS = ("total", "totals", "grand total", "sum")
 
@@ -79,6 +87,7 @@ class TableFile:
             for name, column in columns.items():
                 _note_lookalikes(name, column.labels or [])
         self.rows = PlainFrame(columns)
+        self._share_decimal_commas()
         self._note_doubtful_rows(head[0] if options.header is None and not rbm else [])
 
     def _note_doubtful_rows(self, first: list[str]) -> None:
@@ -146,15 +155,29 @@ class TableFile:
         try:
             values = self._values(place, present, labels, kind)
         except BadCells as bad:
-            row = int(texts.is_in(bad.texts.to_list()).to_numpy()[indices].argmax())
-            line = self._layout.line_number(self._first_row + row)
-            raise ValueError(f"Column {name!r} holds {texts[int(indices[row])]!r} at line {line}, {bad}") from None
+            raise self._refusal(place, name, bad) from None
         values, found, _ = read_objects(values, name) if isinstance(values, list) else (values, None, None)
         filled = np.full(len(texts), np.nan, values.dtype)
         filled[present] = values
         if not found and present.all() and (values == values.round()).all() and (abs(values) < 2**53).all():
             filled = filled.astype(np.int64)
         return Cells(filled.take(indices), found, "category" if found else filled.dtype.name)
+
+    def _refusal(self, place: int, name: Column, bad: BadCells) -> ValueError:
+        texts, indices = self._column_at(place)
+        row = int(texts.is_in(bad.texts.to_list()).to_numpy()[indices].argmax())
+        line = self._layout.line_number(self._first_row + row)
+        return ValueError(f"Column {name!r} holds {texts[int(indices[row])]!r} at line {line}, {bad}")
+
+    def _share_decimal_commas(self) -> None:
+        """If one column has them, so do those that show no mark; and points elsewhere may stand for thousands."""
+        numeric = {name: place for name, place in self._places.items() if not self.rows[name].labels}
+        if "," in map(self._decimals.get, numeric.values()):
+            for name, place in numeric.items():
+                try:
+                    self._decimals[place] = mark_beside_commas(self._column_at(place).texts)
+                except BadCells as bad:
+                    raise self._refusal(place, name, bad) from None
 
     def _values(self, place: int, present: Array, labels: list[Label] | None, kind: str | None) -> Array | list[Label]:
         """An array of numbers, or a list of labels, for the column's texts that are `present`."""

@@ -14,7 +14,7 @@ from . import cells
 from .layout import Layout
 
 _DRESSED_NUMBER = r"^\W*\d[\d\s.,'\u2019]*([eE][+-]?\d+)?[^\w+]*$"  # as in $1,200 or 15%
-_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[,.]\d{3}$"
 _PLAIN_INTEGER = r"^(0|-?[1-9]\d{0,14})$"
 
 
@@ -99,6 +99,17 @@ def read_numbers(texts: pl.Series, decimal: str | None) -> tuple[Array, str]:
             doubtful, "whose comma may mark decimals or thousands. Give --decimal , or save it without thousands marks."
         )
     return with_commas, ","
+
+
+def mark_beside_commas(texts: pl.Series) -> str:
+    """The decimal mark of a column of numbers, in a file where some column has decimal commas."""
+    pointed = texts.filter(texts.str.contains(r"\d\.|\.\d"))
+    if len(pointed) and pointed.str.contains(_THOUSANDS).all():
+        raise BadCells(
+            pointed,
+            "whose point may mark thousands, as other columns have decimal commas. Save it with one kind of mark.",
+        )
+    return "." if len(pointed) else ","
 
 
 def are_mostly_numbers(texts: pl.Series, values: Array, counts: Array) -> bool:
