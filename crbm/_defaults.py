@@ -147,11 +147,12 @@ def next_trial(params: Params, trials: tuple[Trial, ...], n_updates: int) -> Tri
     return None
 
 
-def for_streaming(params: Params, earlier: Settings | None, chunk: Summary, n_rows_seen: int) -> Settings:
+def for_streaming(
+    params: Params, earlier: Settings | None, after_fit: bool, chunk: Summary, n_rows_seen: int
+) -> Settings:
     """For partial_fit, which keeps the rate that it first chose, and eases the penalty as rows come in."""
     data = chunk._replace(effective_rows=max(n_rows_seen, 10_000))
     if params.learning_rate is None:  # lower than fit's, because a stream never cools down
-        params = params._replace(
-            learning_rate=earlier.learning_rate if earlier else settings_for(params, data).learning_rate / 4
-        )
+        rate = (earlier or settings_for(params, data)).learning_rate
+        params = params._replace(learning_rate=rate / 4 if after_fit or not earlier else rate)
     return settings_for(params, data)

@@ -79,12 +79,12 @@ def partial_fit(earlier: Fitted | None, X: Any, sample_weight: Any, params: Para
     trainer = Trainer(fitted, params.n_threads)
     state, first_update = trainer.state, trainer.state.n_updates
     summary = _starting.summarise(trainer.model, part, trainer.gains)
-    settings = _defaults.for_streaming(params, fitted.settings, summary, state.n_rows_seen)
+    settings = _defaults.for_streaming(params, fitted.settings, bool(state.fingerprint), summary, state.n_rows_seen)
     batches = Batches(part, settings.batch_size, derive_seed(state.seed, first_update, FOR_SHUFFLE), most_passes=1)
     rates = settings.learning_rate / np.sqrt(1 + (first_update + np.arange(batches.per_pass)) / HALVING_UPDATES)
     # A chosen rate suits full batches, and chunks of a few rows would be far too noisy at it.
     full_batch = settings.batch_size if params.learning_rate is None else None
-    state.stages, state.trials, state.origin, state.best = (), (), None, None
+    state.stages, state.trials, state.origin, state.best, state.fingerprint = (), (), None, None, ""
     try:
         trainer.adopt(settings, batches)
         while (n_done := state.n_updates - first_update) < len(rates):

@@ -78,7 +78,7 @@ class Training:
 
     # Of the fit in progress; `stages` is empty unless one was interrupted.
     stages: tuple[Stage, ...] = ()
-    fingerprint: str = ""
+    fingerprint: str = ""  # which outlasts the fit, until partial_fit is called
     first_update: int = 0
     most_updates: int = 0  # that max_time may stretch it to
     origin: Model | None = None  # where each trial starts

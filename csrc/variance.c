@@ -6,7 +6,8 @@
 
 enum { RESCALE_EVERY = 16 }; /* updates */
 
-#define MOST_VARIANCE 30.0f /* that one batch can claim */
+#define MOST_VARIANCE 30.0f  /* that one batch can claim */
+#define LEAST_VARIANCE 0.03f /* that one rescaling makes up for */
 
 static size_t count_precisions(const crbm_panel_task *p) {
     return p->kernels->units[p->hidden.blocks->type]->n_precisions;
@@ -30,7 +31,7 @@ void crbm_hold_variances(const crbm_panel_task *p) {
     if ((t->training->n_updates + 1) % RESCALE_EVERY) return;
     float *factors = p->worker->factors, *variances = t->training->hidden_variances + p->panel.first;
     const size_t width = p->panel.width;
-    for (size_t j = 0; j < width; j++) factors[j] = 1 / sqrtf(fmaxf(variances[j], 1 / MOST_VARIANCE)), variances[j] = 1;
+    for (size_t j = 0; j < width; j++) factors[j] = 1 / sqrtf(fmaxf(variances[j], LEAST_VARIANCE)), variances[j] = 1;
     for (size_t j = 0; j < width; j++) p->hidden_means[j] *= factors[j], p->hidden.bias[j] /= factors[j];
     crbm_layer_rescale(&p->hidden, factors);
     for (size_t row = 0; row < crbm_persistent_rows(t->training); row++)

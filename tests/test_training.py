@@ -152,3 +152,19 @@ def test_a_rate_left_alone_takes_longer_steps_for_rare_values():
     given = crbm.RBM.from_weights(np.zeros((1, 2)), [-20, -20], [0], learning_rate=rate, **start).fit(X)
     assert_allclose((given.intercept_visible_ + 20) / rate, [0.5, 0.01], rtol=0.01)
     assert_allclose((chosen.intercept_visible_ + 20) / rate, [0.5, 0.01 * 0.5 / np.sqrt(0.01 * 0.99)], rtol=0.03)
+
+
+@pytest.mark.parametrize("hidden", ["gaussian", "drelu"])
+@pytest.mark.parametrize("l2", [3, 1e4])
+def test_a_heavy_penalty_leaves_the_independent_model_however_large_the_gains(hidden, l2):
+    means = BITS.mean(axis=0)
+    independent = (means * np.log(means) + (1 - means) * np.log1p(-means)).sum()
+    rbm = crbm.RBM(5, hidden=hidden, l2=l2, n_iter=100, random_state=0).fit(BITS)
+    assert rbm.score(BITS) == pytest.approx(independent, abs=0.05)
+
+
+def test_a_stream_takes_a_quarter_of_the_rate_that_fit_chose():
+    rbm = crbm.RBM(5, n_iter=3, random_state=0).fit(BITS)
+    rate = rbm.settings_["learning_rate"]
+    for _ in range(2):
+        assert rbm.partial_fit(BITS).settings_["learning_rate"] == rate / 4

@@ -2,25 +2,24 @@
 
 enum { UPDATE_PANEL = 4 }; /* vectors, whose hidden units' terms stay in registers */
 
-#define USUAL_SQUARE \
-    0.005f                 /* of the gradient between a fair coin and a unit of variance 1, from 100 rows and chains \
-                            */
+/* Of the gradient between a fair coin and a unit of variance 1, from 100 rows and 100 chains. */
+#define USUAL_SQUARE 0.005f
 #define SQUARE_SHARE 0.01f /* of an update in the running means */
-#define MOST_GAIN 70.0f
+#define LEAST_SIZE (1 / 70.0f)
 
-/* RMSprop (Tieleman & Hinton 2012). The latest gradient counts too, which bounds a step at ten usual ones. */
-CRBM_INLINE vf measure_gain(float *square, vf gradient) {
+/* RMSprop (Tieleman & Hinton 2012): the running size of a gradient, in usual ones. The gain is its inverse. */
+CRBM_INLINE vf running_size(float *square, vf gradient) {
     const vf old = vf_load(square);
-    const vf latest = vf_fma(vf_scale(gradient, 1 / USUAL_SQUARE), gradient, vf_set(1 / (MOST_GAIN * MOST_GAIN)));
+    const vf latest = vf_fma(vf_scale(gradient, 1 / USUAL_SQUARE), gradient, vf_set(LEAST_SIZE * LEAST_SIZE));
     const vf mean = vf_fma(vf_set(SQUARE_SHARE), vf_sub(latest, old), old);
     vf_store(square, mean);
-    return vf_inverse(vf_sqrt(mean));
+    return vf_sqrt(mean);
 }
 
 static void apply_gains(crbm_matrix gradient, crbm_matrix squares, size_t n_rows, size_t width) {
     EACH_ROW (n_rows)
         EACH_VECTOR (width)
-            PUT(gradient, vf_mul(GET(gradient), measure_gain(crbm_row(squares, row) + i, GET(gradient))));
+            PUT(gradient, vf_div(GET(gradient), running_size(crbm_row(squares, row) + i, GET(gradient))));
 }
 
 /* Columns [first, first + n_vectors * LANES), as far as `width`. */
@@ -42,7 +41,10 @@ CRBM_INLINE vf update_columns(crbm_matrix weights, crbm_matrix gradient, crbm_st
             const vf old = vf_load(at);
             const vf slope = vf_fma(mean, sums[v], GET(gradient));
             vf rate = row_rate;
-            if (s.squares.data) rate = vf_scale(measure_gain(crbm_row(s.squares, row) + i, slope), s.rate);
+            if (s.squares.data) { /* the decay counts as curvature, or a large gain would make it overshoot 0 */
+                const vf size = running_size(crbm_row(s.squares, row) + i, slope);
+                rate = vf_div(vf_set(s.rate), vf_fma(decay, vf_set(-s.rate), size));
+            }
             vf change = vf_mul(rate, vf_fma(decay, old, slope));
             vf weight = vf_add(old, change);
             if (s.thresholds) {

@@ -71,7 +71,7 @@ static void check_learning(const crbm_kernels *kernels, crbm_method method, crbm
     training.l2 = hidden == CRBM_BINARY ? 0 : L2; /* or the two modes part too far for chains to cross */
     if (hidden == CRBM_DRELU) {
         const size_t n_squares = (model->layers[CRBM_VISIBLE].n_slots + CRBM_MAX_PARAMS + 1) * s.n_hidden;
-        training.squares = NEW(float, n_squares);
+        fill(training.squares = NEW(float, n_squares), n_squares, 1, 1);
     }
     if (method == CRBM_PTT) {
         const size_t n_rows = training.n_chains * CRBM_RESERVOIR_ROWS, n_slots = model->layers[CRBM_VISIBLE].n_slots;
