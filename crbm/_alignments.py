@@ -80,6 +80,8 @@ def parse_alignment(text: str, suffix: str, match_only: bool) -> Alignment:
         ]
     else:
         records = _fasta(text)
+    if all(letters.endswith("*") for _, letters in records):  # the stop codon of translated genes is not a site
+        records = [(name, letters[:-1]) for name, letters in records]
     alignment = Alignment([name for name, _ in records], [letters.upper().replace(".", "-") for _, letters in records])
     _check(alignment)
     return alignment

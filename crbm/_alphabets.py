@@ -9,13 +9,14 @@ from ._types import Array
 DNA, RNA, PROTEIN = "ACGT-", "ACGU-", "ACDEFGHIKLMNPQRSTVWY-"
 ALPHABETS = DNA, RNA, PROTEIN
 LEAST_BASE_SHARE = 0.9  # of the letters, for sequences to be nucleic acids; proteins have about a quarter
+PROTEIN_ONLY = "EFILPQ"  # letters that stand for no base, even an uncertain one
 
 
 def _guess_alphabet(counts: Array) -> str:
     def count(letters: str) -> int:
         return int(counts[list(letters.encode())].sum())
 
-    if count("ACGTUN") < LEAST_BASE_SHARE * (counts.sum() - count("-")) or count("EFILPQ"):
+    if count("ACGTUN") < LEAST_BASE_SHARE * (counts.sum() - count("-")) or count(PROTEIN_ONLY):
         return PROTEIN
     return RNA if count("U") > count("T") else DNA
 
@@ -34,13 +35,13 @@ def read_sequences(sequences: list[str], alphabet: str | None = None) -> tuple[A
     text = "".join(sequences).encode("ascii", "replace").upper().replace(b".", b"-")
     letters = np.frombuffer(text, np.uint8).reshape(len(sequences), length)
     counts = np.bincount(letters.ravel(), minlength=128)
-    for byte in np.flatnonzero(counts).tolist():
-        if not chr(byte).isalpha() and chr(byte) not in "-*":
-            row, site = np.argwhere(letters == byte)[0]
-            raise ValueError(
-                f"Sequence {row} has {sequences[row][site]!r} at site {site}, which is not a residue or a gap."
-            )
     alphabet = alphabet or _guess_alphabet(counts)
+    for letter in map(chr, np.flatnonzero(counts).tolist()):
+        is_foreign = letter in PROTEIN_ONLY and alphabet in (DNA, RNA)
+        if is_foreign or not (letter.isalpha() or letter in "-*"):
+            row, site = np.argwhere(letters == ord(letter))[0]
+            cause = "an amino acid, but the model is of nucleotides" if is_foreign else "not a residue or a gap"
+            raise ValueError(f"Sequence {row} has {sequences[row][site]!r} at site {site}, which is {cause}.")
     codes = np.full(128, np.nan, np.float32)
     codes[list(alphabet.encode())] = range(len(alphabet))
     if alphabet in (DNA, RNA):

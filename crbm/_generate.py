@@ -52,6 +52,8 @@ def sample(
     schema, runner = fitted.schema, Runner(np.random.default_rng(seed), n_threads, executor)
     values = {schema.index(name): plain(value) for name, value in given.items()}
     values = {column: value for column, value in values.items() if np.ndim(value) or not is_gap(value)}
+    if schema.alphabet:
+        values = {site: value.upper() if isinstance(value, str) else value for site, value in values.items()}
     held = _held_row(schema, values) if values else np.full(len(schema), np.nan, np.float32)
     units = _sampling.sample_given(fitted.model, fitted.clues, n, held, beta, runner)
     return _decode.decode(schema, units, exact=values)

@@ -70,6 +70,8 @@ def as_table(
         return Table(_sparse.as_csr(X), "sparse", {})
     if _is_a(X, "dask.array", "Array"):
         return _from_dask(X)
+    if _is_a(X, "crbm._alignments", "Alignment"):
+        raise ValueError("X is an alignment's names and sequences together. Pass its .sequences.")
     return _from_array(_as_array(X), alphabet)
 
 

@@ -71,9 +71,12 @@ def filters(rbm: RBM, n: int = 64, *, shape: tuple[int, int] | None = None, ax: 
 def samples(source: RBM | Array, n: int = 64, *, shape: tuple[int, int] | None = None, ax: Axes | None = None) -> Axes:
     """`n` new rows from a model, or the first `n` of an array, as images.
 
-    Images are square unless `shape` gives their height and width.
+    Images are square unless `shape`, or the array's own, gives their height and width.
     """
     rows = np.asarray(source.sample(n) if isinstance(source, RBM) else source[:n])
+    if rows.ndim == 3:
+        _, height, width = rows.shape
+        rows, shape = rows.reshape(-1, height * width), (height, width)
     if rows.dtype.kind not in "biuf" or rows.ndim != 2:
         raise ValueError("Only rows of numbers can be shown as images.")
     return _show(_mosaic(rows, shape), ax, cmap="gray")
@@ -164,6 +167,7 @@ def logo(rbm: RBM, unit: int = 0, *, ax: Axes | None = None) -> Axes:
     reach = 1.05 * abs(weights).sum(axis=1).max() / 2 or 1  # a site's weights sum to 0
     ax.axhline(0, color="black", linewidth=0.5)
     ax.set(xlim=(-1, len(weights)), ylim=(-reach, reach), xlabel="site", ylabel=f"weights of unit {unit}")
+    ax.locator_params("x", integer=True)
     return ax
 
 
@@ -197,5 +201,6 @@ def contacts(
         ax.scatter(x, y, s=size, color=colour, marker=marker, linewidths=0, label=f"{sites.shape[1]} {label}")
     edges = -0.5, len(scores) - 0.5
     ax.set(xlim=edges, ylim=edges[::-1], xlabel="site", ylabel="site", aspect="equal")
+    ax.locator_params(integer=True)
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
     return ax

@@ -62,9 +62,9 @@ def contact_scores(rbm: RBM, sequences: Sequence[str]) -> Array:
     model, codes = rbm._state.model, _codes(rbm, sequences)
     n_sites, n_hidden = codes.shape[1], model.n_slots(HIDDEN)
     weights = model.weights.reshape(-1, n_sites, n_hidden).swapaxes(0, 1).astype(float)  # sites, letters, hidden
-    weights -= weights.mean(axis=1, keepdims=True)
     # Gaps come in runs, which couples their sites strongly whether or not they touch.
     weights = weights[:, [label != "-" for label in rbm._state.schema.labels[0]]]
+    weights -= weights.mean(axis=1, keepdims=True)
     weights *= np.sqrt(_hidden_variances(model, codes, identity_weights(codes, n_threads=rbm._threads)))
     slots, norms = weights.reshape(-1, n_hidden), np.zeros((n_sites, n_sites))
     for site, own in enumerate(weights[1:], 1):  # a site at a time, since all the couplings may not fit in memory

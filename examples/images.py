@@ -13,6 +13,8 @@ import numpy as np
 import crbm
 from crbm import plot
 
+if len(sys.argv) != 3:
+    sys.exit(__doc__)
 images_path, picture_path = sys.argv[1:]
 images = np.load(images_path)
 pixels = images.reshape(len(images), -1) > images.max() / 2

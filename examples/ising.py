@@ -24,6 +24,8 @@ def draw_exactly(n, side, temperature):
     return np.random.default_rng(0).choice(states, n, p=weights / weights.sum())
 
 
+if len(sys.argv) < 2:
+    sys.exit(__doc__)
 temperature = float(sys.argv[1])
 spins = np.load(sys.argv[2]) if len(sys.argv) > 2 else draw_exactly(50_000, 4, temperature)
 rows = spins.reshape(len(spins), -1)

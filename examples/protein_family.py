@@ -1,6 +1,8 @@
 """Predict a family's contacts, rank mutations of its first sequence, and design new members.
 
-python examples/protein_family.py FAMILY.fasta PICTURE.png
+    python examples/protein_family.py FAMILY.fasta PICTURE.png
+
+The penalty suits a family of thousands of sequences. With a few hundred, leave `l1` out.
 """
 
 import sys
@@ -12,6 +14,8 @@ import crbm
 from crbm import plot
 from crbm.sequences import contact_scores, mutation_effects, read_alignment
 
+if len(sys.argv) != 3:
+    sys.exit(__doc__)
 alignment_path, picture_path = sys.argv[1:]
 names, sequences = read_alignment(alignment_path)
 rbm = crbm.RBM(100, hidden="drelu", l1=0.25, random_state=0).fit(sequences)

@@ -1,4 +1,4 @@
-"""Fill the gaps in a table, and find its least usual rows.
+"""Fill the gaps in a table, and find its least usual rows. This needs pandas.
 
 python examples/table_with_gaps.py TABLE.csv FILLED.csv [COLUMN TO LEAVE OUT ...]
 """
@@ -9,6 +9,8 @@ import pandas as pd
 
 import crbm
 
+if len(sys.argv) < 3:
+    sys.exit(__doc__)
 table_path, filled_path, *left_out = sys.argv[1:]
 table = pd.read_csv(table_path)
 

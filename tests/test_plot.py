@@ -37,6 +37,7 @@ def test_samples_come_from_a_model_or_an_array(ax):
     rbm = crbm.RBM.from_weights(np.zeros((1, 4)), [30, -30, -30, 30], [0])
     assert np.array_equal(plot.samples(rbm, 1, ax=ax).images[0].get_array(), np.eye(2))
     assert plot.samples(np.ones((5, 4)), 3, ax=ax).images[1].get_array().sum() == 12
+    assert plot.samples(np.ones((1, 2, 3)), ax=ax).images[2].get_array().shape == (2, 3)
 
 
 def test_history_makes_its_own_figure(family_model):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import crbm
-from crbm.sequences import contact_scores, mutation_effects, read_alignment, sequence_weights
+from crbm.sequences import Alignment, contact_scores, mutation_effects, read_alignment, sequence_weights
 
 PROTEIN = "ACDEFGHIKLMNPQRSTVWY-"
 STOCKHOLM = """# STOCKHOLM 1.0
@@ -159,6 +159,7 @@ def test_contact_scores_follow_the_formula(hidden):
     one_hot = np.array([[letter == each for letter in row for each in rbm.categories_[0]] for row in sequences])
     variances = hidden_variances(rbm, one_hot @ rbm.components_.T + rbm.intercept_hidden_)
     w = rbm.components_.reshape(3, 12, 5)[:, :, :4]  # without the gap
+    w = w - w.mean(axis=2, keepdims=True)
     couplings = np.einsum("mia,mjb,m->ijab", w, w, np.average(variances, 0, sequence_weights(sequences)))
     norms = np.linalg.norm(couplings, axis=(2, 3)) * (1 - np.eye(12))
     expected = (norms - np.outer(norms.sum(0), norms.sum(0)) / norms.sum()) * (1 - np.eye(12))
@@ -197,7 +198,22 @@ def test_mutation_effects_are_changes_in_log_probability(hidden):
     assert not effects[range(12), [letters.index(letter) for letter in wild]].any()
 
 
+def test_a_stop_codon_after_every_sequence_is_no_site(tmp_path):
+    (tmp_path / "genes.fasta").write_text(">a\nMK-*\n>b\nM*F*\n")
+    assert read_alignment(tmp_path / "genes.fasta").sequences == ["MK-", "M*F"]
+
+
+def test_held_letters_may_be_lower_case():
+    assert {row[4] for row in random_model("binary").sample(20, given={4: "c"})} == {"C"}
+
+
 def test_misuse_is_explained():
+    with pytest.raises(ValueError, match="'L' at site 2, which is an amino acid"):
+        random_model("binary").score(["MKLA" * 3])
+    with pytest.raises(ValueError, match="have 4 sites, but the model has 12"):
+        random_model("binary").score(["ACGT"])
+    with pytest.raises(ValueError, match=r"Pass its \.sequences"):
+        crbm.RBM().fit(Alignment(["a", "b"], ["AC", "GT"]))
     with pytest.raises(ValueError, match="Site 2 holds 'N'"):
         mutation_effects(random_model("binary"), "ACNTACGTACGT")
     with pytest.raises(ValueError, match="model of sequences"):
