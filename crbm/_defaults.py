@@ -132,6 +132,16 @@ def plan(params: Params, data: Summary, n_threads: int) -> tuple[Stage, ...]:
     return tuple(stages)
 
 
+def judged(trial: Trial, earlier: tuple[Trial, ...], n_updates: int) -> Trial:
+    """If a weaker penalty has little time to act, only the trial's shortness curbs overfitting, and the long run will
+    lack that. So it must gain more on the validation rows than it adds to the overfit.
+    """
+    best = max(earlier, key=lambda each: each.score, default=trial)
+    if trial.l2 < best.l2 and trial.learning_rate * trial.l2 * n_updates < 2:
+        return trial._replace(score=trial.score - max(trial.overfit - best.overfit, 0))
+    return trial
+
+
 def next_trial(params: Params, trials: tuple[Trial, ...], n_updates: int) -> Trial | None:
     """A neighbour of the best trial so far that has not been tried, if there is one worth trying."""
     best = max(trials, key=lambda trial: trial.score)

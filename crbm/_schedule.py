@@ -151,11 +151,13 @@ class Schedule:
     def _judge(self) -> None:
         """Sets up the next trial, or else the stages that follow with the best trial's settings."""
         trainer, state, stage = self.trainer, self.trainer.state, self.stage
-        score = float(np.nan_to_num(trainer.history["validation_log_likelihood"][-1], nan=-np.inf))
-        trials = (*state.trials, Trial(stage.settings.learning_rate, stage.settings.l2, score))
+        train, validation = (trainer.history[f"{part}_log_likelihood"][-1] for part in ("train", "validation"))
+        score, overfit = float(np.nan_to_num(validation, nan=-np.inf)), float(np.nan_to_num(train - validation))
+        latest = Trial(stage.settings.learning_rate, stage.settings.l2, score, overfit)
+        trials = (*state.trials, _defaults.judged(latest, state.trials, stage.n_updates))
         best = max(trials, key=lambda trial: trial.score)
         if best is trials[-1]:
-            state.best, state.best_score = trainer.model.copy(), trainer.history["train_log_likelihood"][-1]
+            state.best, state.best_score = trainer.model.copy(), train
         following = _defaults.next_trial(self.params, trials, stage.n_updates)
         if time.monotonic() - self.began > TIME_FOR_TRIALS * (self.params.max_time or np.inf):
             following = None

@@ -44,6 +44,7 @@ class Trial(NamedTuple):
     learning_rate: float
     l2: float
     score: float  # on the validation rows
+    overfit: float = 0.0  # by how much the training rows score higher
 
 
 class Clues(NamedTuple):

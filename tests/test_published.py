@@ -43,3 +43,11 @@ def test_sparse_drelu_units_come_near_the_published_likelihood_of_kunitz_domains
     rbm = crbm.RBM(100, hidden="drelu", l1=0.25, n_iter=40, k=4, random_state=0).fit(sequences)
     log_weight = -np.average(rbm.free_energy(sequences), weights=sequence_weights(sequences))
     assert (log_weight - rbm.log_partition(n_chains=64, n_steps=100).value) / 53 > -1.41
+
+
+def test_defaults_do_not_memorise_a_few_rows(shared):
+    """Here a short trial flatters a weak penalty, under which a full run falls below independent pixels."""
+    with np.load(shared / "density" / "ocr_letters.npz") as data:
+        train, validation = np.random.default_rng(0).permutation(data["train"])[:200], data["valid"][:1000]
+    rbm = crbm.RBM(random_state=0).fit(train)
+    assert -rbm.free_energy(validation).mean() - rbm.log_partition(n_chains=64, n_steps=100).value > -52
