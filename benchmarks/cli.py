@@ -1,8 +1,9 @@
 """Each command against a Python process that reads the same file and makes the same call, as a Markdown table.
 
 The files are a CSV table with two real, four text and four 0/1 columns, some with gaps, and an .npy of 32 0/1 columns.
-On request there are also "quoted", that table with its text in quotes and CRLF line ends, and "wide", its cells in 1000
-columns. The command writes its result, in the format that it read; features go to .npy unless told. Python reads with
+On request there are also "quoted", that table with its text in quotes and CRLF line ends; "wide", its cells in 1000
+columns; and "floats", ten columns of 17-digit numbers with some gaps.
+The command writes its result, in the format that it read; features go to .npy unless told. Python reads with
 pandas.read_csv or numpy.load, and writes nothing but a fitted model. Times are the least of a few interleaved runs.
 """
 
@@ -23,7 +24,7 @@ from .data import clustered_rows
 
 RATIO, SLACK = 1.2, 0.3  # the budget is RATIO × Python's time + SLACK seconds
 N_HIDDEN = 16
-FORMATS = ("csv", "npy", "quoted", "wide")
+FORMATS = ("csv", "npy", "quoted", "wide", "floats")
 WIDENING = 100  # rows that make one wide row
 READERS = {"csv": "import pandas; X = pandas.read_csv(DATA)", "npy": "import numpy; X = numpy.load(DATA)"}
 COMMANDS = {
@@ -56,12 +57,18 @@ def wide_table(n_rows: int) -> pd.DataFrame:
     return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
 
 
+def float_table(n_rows: int) -> pd.DataFrame:
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(n_rows, 10))).add_prefix("real")
+    frame.loc[::100, "real0"] = None
+    return frame
+
+
 def prepare(folder: Path, form: str, n_rows: int) -> dict[str, str | int]:
     """Writes the data, and a model of such data with its log Z known."""
     file_format = "npy" if form == "npy" else "csv"
     data, model = folder / f"data.{file_format}", folder / "model.npz"
     if file_format == "csv":
-        rows = (wide_table if form == "wide" else table)(max(n_rows, 1000))
+        rows = {"wide": wide_table, "floats": float_table}.get(form, table)(max(n_rows, 1000))
         style = {"quoting": csv.QUOTE_NONNUMERIC, "lineterminator": "\r\n"} if form == "quoted" else {}
         rows[:n_rows].to_csv(data, index=False, **style)
     else:

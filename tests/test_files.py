@@ -6,10 +6,11 @@ import os
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import crbm
-from crbm._cli import delimited, inputs, options, outputs
+from crbm._cli import delimited, inputs, options, outputs, texts
 
 CLEAN = "size,colour,count\n1.5,red,1\n,dark blue,20\n-2.25,,3\n0.5,red,\n"
 EXPECTED = {"size": [1.5, None, -2.25, 0.5], "colour": ["red", "dark blue", None, "red"], "count": [1, 20, 3, None]}
@@ -243,3 +244,42 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(UnicodeEncodeError):
         outputs.write_rows(str(tmp_path / "out.csv"), np.array([["\ud800"]], object), ["a"])
     assert os.listdir(tmp_path) == ["out.csv"] and (tmp_path / "out.csv").read_text() == "old"
+
+
+ODD_CELLS = [
+    "",
+    "NA",
+    " NA ",
+    "nan",
+    "inf",
+    "1e999",
+    "x",
+    "1.5x",
+    "1_2",
+    "0x10",
+    "1,5",
+    "1 2",
+    "1.5e",
+    "-",
+    ".",
+    "true",
+]
+ODD_CELLS += ["7", "+7", "007", ".5", "5.", "1e3", "1d3", " 2.5 ", '"2.5"', "\N{MINUS SIGN}2", "-999", " -999", "1\t"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--missing=-999"], ["--type", "categorical"], ["--decimal", ","]], ids=str)
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.filterwarnings("ignore:Column .z. has both")
+def test_a_long_column_of_numbers_reads_as_its_texts_do(read, monkeypatch, flags, end):
+    def outcome(cell, place):
+        rows = [[f"{row / 7}", "a", f"{row}"] for row in range(250)]
+        rows[220][place] = cell
+        try:
+            data = read(end.join(map(";".join, [["x", "y", "z"], *rows, []])), *flags)
+        except ValueError as error:
+            return str(error)
+        return contents(data), [data.rows[name].values.dtype for name in "xz"]
+
+    quick = [outcome(cell, place) for cell in ODD_CELLS for place in (0, 2)]
+    monkeypatch.setattr(texts, "_first_type", lambda _: pl.String())
+    assert quick == [outcome(cell, place) for cell in ODD_CELLS for place in (0, 2)]

@@ -6,7 +6,9 @@ import math
 import re
 from collections.abc import Sequence
 
-from .._types import Label
+import numpy as np
+
+from .._types import Array, Label
 
 TRUTHS = {"true": 1.0, "false": 0.0}
 
@@ -26,6 +28,12 @@ def number(text: str, decimal: str = ".") -> float:
 
 def could_be_number(text: str) -> bool:
     return not math.isnan(number(text.replace(",", ".")))
+
+
+def whole_as_integers(values: Array) -> Array:
+    # The first cell alone settles it for most columns of fractions.
+    is_whole = all(((part == part.round()) & (abs(part) < 2**53)).all() for part in (values[:1], values))
+    return values.astype(np.int64) if is_whole else values
 
 
 def guarded(label: str) -> str:

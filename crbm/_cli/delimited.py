@@ -11,7 +11,7 @@ import polars as pl
 from .._frames import Cells, PlainFrame, read_objects
 from .._table import cut
 from .._types import Array, Column
-from .cells import spelled
+from .cells import spelled, whole_as_integers
 
 CELLS_AT_ONCE = 2**21
 
@@ -25,10 +25,7 @@ def _series(column: Array | Cells, separator: str) -> pl.Series:
     if values.dtype.kind == "b":
         return pl.Series(["False", "True"]).gather(values.astype(np.uint32))
     if values.dtype.kind == "f":
-        values = values.astype(np.float32 if values.itemsize <= 4 else np.float64, copy=False)
-        # The first cell alone settles it for most columns of fractions.
-        if all(((part == part.round()) & (abs(part) < 2**53)).all() for part in (values[:1], values)):
-            values = values.astype(np.int64)
+        values = whole_as_integers(values.astype(np.float32 if values.itemsize <= 4 else np.float64, copy=False))
     return pl.Series(np.ascontiguousarray(values, values.dtype.newbyteorder("=")))
 
 

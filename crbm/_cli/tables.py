@@ -1,4 +1,4 @@
-"""CSV and TSV files. Cells are read as text and typed a column at a time, so that nothing is changed unseen."""
+"""CSV and TSV files. Cells are typed a column at a time, by their text, so that nothing is changed unseen."""
 
 from __future__ import annotations
 
@@ -19,10 +19,10 @@ from .layout import HEAD, Layout
 from .options import GAP_MARKS
 from .texts import (
     BadCells,
+    Columns,
     are_mostly_numbers,
     are_plain_integers,
     mark_beside_commas,
-    read_columns,
     read_numbers,
     with_truths,
 )
@@ -66,7 +66,7 @@ class TableFile:
         self._first_row = int(_has_header(head, self._marks, known) if options.header is None else options.header)
         if self._first_row == len(layout):
             raise ValueError("It has a header but no rows. If that is a row, give --no-header.")
-        self._column_at = read_columns(layout, self._first_row, head)
+        self._head, self._columns = head[self._first_row :], Columns(layout, self._first_row, head)
         self._decimals: dict[int, str] = {}
 
         names: list[Column] = [*map(cells.unguarded, head[0])] if self._first_row else [*range(layout.width)]
@@ -112,7 +112,8 @@ class TableFile:
     def _without_margins(self, places: list[int], names: list[Column]) -> list[int]:
         """Without the empty columns that spreadsheets leave, or the row names that pandas and R write."""
         unnamed = [place for place in places if names[place] in ("", place)]
-        margins = [place for place in unnamed if not any(self._column_at(place).texts)]
+        begin_empty = [place for place in unnamed if not any(row[place] for row in self._head)]
+        margins = [place for place in begin_empty if not any(self._columns.texts(place).texts)]
         if 0 in places and 0 not in margins and names[0] == "":
             warn("The first column has no name, so it is left out as the rows' names.")
             margins.append(0)
@@ -150,7 +151,11 @@ class TableFile:
 
     def _read(self, place: int, name: Column, labels: list[Label] | None, kind: str | None = None) -> Cells:
         """`labels` are the model's for this column, or None without a model."""
-        texts, indices = self._column_at(place)
+        takes_numbers = not labels and kind != "categorical" and self._options.decimal != ","
+        if takes_numbers and (numbers := self._columns.plain_numbers(place, self._marks)) is not None:
+            numbers = cells.whole_as_integers(numbers)
+            return Cells(numbers, None, numbers.dtype.name)
+        texts, indices = self._columns.texts(place)
         present = ~texts.is_in(list(self._marks - set(labels or ()))).to_numpy()
         try:
             values = self._values(place, present, labels, kind)
@@ -159,12 +164,11 @@ class TableFile:
         values, found, _ = read_objects(values, name) if isinstance(values, list) else (values, None, None)
         filled = np.full(len(texts), np.nan, values.dtype)
         filled[present] = values
-        if not found and present.all() and (values == values.round()).all() and (abs(values) < 2**53).all():
-            filled = filled.astype(np.int64)
+        filled = filled if found else cells.whole_as_integers(filled)
         return Cells(filled.take(indices), found, "category" if found else filled.dtype.name)
 
     def _refusal(self, place: int, name: Column, bad: BadCells) -> ValueError:
-        texts, indices = self._column_at(place)
+        texts, indices = self._columns.texts(place)
         row = int(texts.is_in(bad.texts.to_list()).to_numpy()[indices].argmax())
         line = self._layout.line_number(self._first_row + row)
         return ValueError(f"Column {name!r} holds {texts[int(indices[row])]!r} at line {line}, {bad}")
@@ -175,13 +179,13 @@ class TableFile:
         if "," in map(self._decimals.get, numeric.values()):
             for name, place in numeric.items():
                 try:
-                    self._decimals[place] = mark_beside_commas(self._column_at(place).texts)
+                    self._decimals[place] = mark_beside_commas(self._columns.texts(place).texts)
                 except BadCells as bad:
                     raise self._refusal(place, name, bad) from None
 
     def _values(self, place: int, present: Array, labels: list[Label] | None, kind: str | None) -> Array | list[Label]:
         """An array of numbers, or a list of labels, for the column's texts that are `present`."""
-        texts, indices = self._column_at(place)
+        texts, indices = self._columns.texts(place)
         texts = texts if present.all() else texts.filter(present)
         if labels and any(isinstance(label, str) for label in labels):
             spelled = {str(label).strip(): label for label in labels}
@@ -208,8 +212,8 @@ class TableFile:
     def _spelled(self, name: Column, values: list[Label]) -> list[str]:
         """A number that the column already has keeps its spelling there, such as TRUE or 1.0."""
         place, column = self._places[name], self.rows[name]
-        (texts, indices), decimal = self._column_at(place), self._decimals.get(place, ".")
-        known = {} if column.labels else dict(zip(column.values[:HEAD].tolist(), texts[indices[:HEAD]], strict=True))
+        texts, decimal = [row[place] for row in self._head], self._decimals.get(place, ".")
+        known = {} if column.labels else dict(zip(column.values[: len(texts)].tolist(), texts, strict=True))
         spellings = {
             value: cells.quoted(known.get(value) or cells.spell(value, decimal), self._layout.separator)
             for value in set(values)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cache
+import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ import polars as pl
 
 from .._types import Array
 from . import cells
-from .layout import Layout
+from .layout import HEAD, Layout
 
 _DRESSED_NUMBER = r"^\W*\d[\d\s.,'\u2019]*([eE][+-]?\d+)?[^\w+]*$"  # as in $1,200 or 15%
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2}[,.]\d{3}$"
@@ -51,25 +51,68 @@ def _bare(texts: pl.Series, hidden: dict[str, str], has_quotes: bool) -> pl.Seri
     return texts
 
 
-def read_columns(layout: Layout, first_row: int, head: list[list[str]]) -> Callable[[int], TextColumn]:
-    """Gives the column at any place. `head`, the first rows, tells which repeat their texts enough to list them."""
-    schema = {
-        str(place): pl.Categorical(pl.Categories.random()) if 2 * len(set(column)) <= len(column) else pl.String()
-        for place, column in enumerate(zip(*head, strict=True))
-    }
-    # The empty first line also keeps Polars from taking a cell such as x^2 for the start of a zlib stream.
-    lines = layout.lines(np.arange(first_row, len(layout)))
-    frame = pl.read_csv(
-        lines, has_header=False, skip_lines=1, separator=layout.separator, quote_char=None, schema=schema
-    )
-    has_quotes = b'"' in lines
+def _first_type(head: tuple[str, ...]) -> pl.DataType:
+    """How to read a column that begins with these cells, of which the first may be its name."""
+    if 2 * len(set(head)) <= len(head):
+        return pl.Categorical(pl.Categories.random())
+    n_numbers = sum(not math.isnan(cells.number(text)) for text in head)
+    return pl.Float64() if len(head) == HEAD and 2 * n_numbers > HEAD else pl.String()
 
-    @cache
-    def column(place: int) -> TextColumn:
-        texts, indices = _indexed(frame.to_series(place))
-        return TextColumn(_bare(texts, layout.hidden, has_quotes), indices)
 
-    return column
+class Columns:
+    """A column that begins with varied numbers is first read as such, and as text only if that is asked for."""
+
+    def __init__(self, layout: Layout, first_row: int, head: list[list[str]]) -> None:
+        self._layout, self._rows = layout, np.arange(first_row, len(layout))
+        self._lines, self._texts = layout.lines(self._rows), dict[int, TextColumn]()
+        self._has_quotes = b'"' in self._lines
+        self._frame = self._parse(self._lines, [*map(_first_type, zip(*head, strict=True))])
+
+    def _parse(self, lines: bytes, types: list[pl.DataType]) -> pl.DataFrame:
+        # The empty first line also keeps Polars from taking a cell such as x^2 for the start of a zlib stream.
+        return pl.read_csv(
+            lines,
+            has_header=False,
+            skip_lines=1,
+            separator=self._layout.separator,
+            quote_char=None,
+            schema={str(place): each for place, each in enumerate(types)},
+            ignore_errors=True,  # which makes a null of a cell that is no number
+        )
+
+    def _bare(self, column: pl.Series) -> TextColumn:
+        texts, indices = _indexed(column)
+        return TextColumn(_bare(texts, self._layout.hidden, self._has_quotes), indices)
+
+    def texts(self, place: int) -> TextColumn:
+        if place not in self._texts:
+            frame = self._as_text if self._frame.to_series(place).dtype == pl.Float64 else self._frame
+            self._texts[place] = self._bare(frame.to_series(place))
+        return self._texts[place]
+
+    @cached_property
+    def _as_text(self) -> pl.DataFrame:
+        return self._parse(self._lines, [pl.String()] * self._layout.width)
+
+    @cached_property
+    def _irregular(self) -> tuple[Array, pl.DataFrame]:
+        """The rows in which some column of numbers has anything else, and their texts."""
+        regular = self._frame.select(pl.all_horizontal(pl.col(pl.Float64).is_finite().fill_null(False)))
+        rows = np.flatnonzero(~regular.to_series().to_numpy())
+        return rows, self._parse(self._layout.lines(self._rows[rows]), [pl.String()] * self._layout.width)
+
+    def plain_numbers(self, place: int, marks: set[str]) -> Array | None:
+        """The column with NaN for its gaps, if it was read as numbers and holds only those and marks that are none."""
+        column = self._frame.to_series(place)
+        if column.dtype != pl.Float64 or any(map(cells.could_be_number, marks)):
+            return None
+        values = column.to_numpy(writable=True)
+        if (failed := ~np.isfinite(values)).any():
+            rows, frame = self._irregular
+            if not self._bare(frame.to_series(place).filter(failed[rows])).texts.is_in(list(marks)).all():
+                return None
+            values[failed] = np.nan
+        return values
 
 
 def are_plain_integers(texts: pl.Series) -> bool:
