@@ -38,8 +38,8 @@ def kunitz_model(folder: Path, seed: int, **params: Any) -> tuple[crbm.RBM, list
 authors_model = partial(kunitz_model, n_components=100, hidden="drelu", l1=0.25)  # Tubiana, Cocco and Monasson's
 
 
-def likelihood(folder: Path, seed: int) -> str:
-    rbm, sequences, seconds = authors_model(folder, seed)
+def likelihood(folder: Path, seed: int, **params: Any) -> str:
+    rbm, sequences, seconds = authors_model(folder, seed, **params)
     per_site = rbm.score(sequences, sample_weight=sequence_weights(sequences)) / len(sequences[0])
     log_z = rbm.log_partition()
     return f"{per_site:.4f} after {seconds:.0f} s (log Z from {log_z.lower:.2f} to {log_z.upper:.2f})"
@@ -87,6 +87,7 @@ ROWS: dict[str, Callable[[Path, int], str]] = {
     "Kunitz, defaults: share of the top 53 pairs that are contacts": partial(contacts, kunitz_model),
     "Kunitz, 100 dReLU: the same": partial(contacts, authors_model),
     "Kunitz, 100 dReLU: likelihood per site, on the weighted training set": likelihood,
+    "Kunitz, 100 dReLU: likelihood with max_time=30": partial(likelihood, max_time=30),
     "WW covariances: correlation with held-out ones, samples / training set": covariances,
     "Sequence weights of 100,000 × 200": weights,
 }
