@@ -28,8 +28,8 @@ def fit(options: Namespace) -> None:
     outputs.check_writable(options.output, unless=options.data)
     names = RBM().get_params()
     given = {name: value for name, value in vars(options).items() if name in names and value is not None}
-    data = inputs.read(options)
-    rbm = checkpoints.starting_point(options.output, options.resume, given | {"visible": data.visible})
+    rows, visible = inputs.read(options)[:2]  # which lets go of the file's text
+    rbm = checkpoints.starting_point(options.output, options.resume, given | {"visible": visible})
     rbm.set_params(verbose=False if options.quiet else None)
     if rbm.warm_start and not options.quiet:
         print(f"Resuming after {rbm.settings_['n_updates']} updates.", file=sys.stderr)
@@ -38,12 +38,12 @@ def fit(options: Namespace) -> None:
     def announce(model: RBM) -> None:
         nonlocal announced
         if not announced:
-            print(f"Read {len(data.rows)} rows of {options.data}:", *report.columns(model), sep="\n", file=sys.stderr)
+            print(f"Read {len(rows)} rows of {options.data}:", *report.columns(model), sep="\n", file=sys.stderr)
         announced = True
 
     # The columns are reported at the first checkpoint, so that a long fit of the wrong thing can be stopped.
     with checkpoints.kept(rbm, options.output, announce):
-        rbm.fit(data.rows)
+        rbm.fit(rows)
         announce(rbm)
         rbm.set_params(warm_start=False, verbose=None).save(options.output)
 

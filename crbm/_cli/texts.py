@@ -64,9 +64,9 @@ class Columns:
 
     def __init__(self, layout: Layout, first_row: int, head: list[list[str]]) -> None:
         self._layout, self._rows = layout, np.arange(first_row, len(layout))
-        self._lines, self._texts = layout.lines(self._rows), dict[int, TextColumn]()
-        self._has_quotes = b'"' in self._lines
-        self._frame = self._parse(self._lines, [*map(_first_type, zip(*head, strict=True))])
+        lines, self._texts = layout.lines(self._rows), dict[int, TextColumn]()
+        self._has_quotes = b'"' in lines
+        self._frame = self._parse(lines, [*map(_first_type, zip(*head, strict=True))])
 
     def _parse(self, lines: bytes, types: list[pl.DataType]) -> pl.DataFrame:
         # The empty first line also keeps Polars from taking a cell such as x^2 for the start of a zlib stream.
@@ -92,7 +92,7 @@ class Columns:
 
     @cached_property
     def _as_text(self) -> pl.DataFrame:
-        return self._parse(self._lines, [pl.String()] * self._layout.width)
+        return self._parse(self._layout.lines(self._rows), [pl.String()] * self._layout.width)
 
     @cached_property
     def _irregular(self) -> tuple[Array, pl.DataFrame]:

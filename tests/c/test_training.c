@@ -71,7 +71,8 @@ static void check_learning(const crbm_kernels *kernels, crbm_method method, crbm
     training.l2 = hidden == CRBM_BINARY ? 0 : L2; /* or the two modes part too far for chains to cross */
     if (hidden == CRBM_DRELU) {
         const size_t n_squares = (model->layers[CRBM_VISIBLE].n_slots + CRBM_MAX_PARAMS + 1) * s.n_hidden;
-        fill(training.squares = NEW(float, n_squares), n_squares, 1, 1);
+        training.squares = NEW(float, n_squares);
+        for (size_t i = 0; i < n_squares; i++) training.squares[i] = 1;
     }
     if (method == CRBM_PTT) {
         const size_t n_rows = training.n_chains * CRBM_RESERVOIR_ROWS, n_slots = model->layers[CRBM_VISIBLE].n_slots;
