@@ -66,7 +66,7 @@ class TableFile:
         self._first_row = int(_has_header(head, self._marks, known) if options.header is None else options.header)
         if self._first_row == len(layout):
             raise ValueError("It has a header but no rows. If that is a row, give --no-header.")
-        self._head, self._columns = head[self._first_row :], Columns(layout, self._first_row, head)
+        self._head, self._columns = head[self._first_row :], Columns(layout, self._first_row, head, self._marks)
         self._decimals: dict[int, str] = {}
 
         names: list[Column] = [*map(cells.unguarded, head[0])] if self._first_row else [*range(layout.width)]
@@ -152,7 +152,7 @@ class TableFile:
     def _read(self, place: int, name: Column, labels: list[Label] | None, kind: str | None = None) -> Cells:
         """`labels` are the model's for this column, or None without a model."""
         takes_numbers = not labels and kind != "categorical" and self._options.decimal != ","
-        if takes_numbers and (numbers := self._columns.plain_numbers(place, self._marks)) is not None:
+        if takes_numbers and (numbers := self._columns.plain_numbers(place)) is not None:
             numbers = cells.whole_as_integers(numbers)
             return Cells(numbers, None, numbers.dtype.name)
         texts, indices = self._columns.texts(place)

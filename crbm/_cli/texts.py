@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -52,21 +51,32 @@ def _bare(texts: pl.Series, hidden: dict[str, str], has_quotes: bool) -> pl.Seri
 
 
 def _first_type(head: tuple[str, ...]) -> pl.DataType:
-    """How to read a column that begins with these cells, of which the first may be its name."""
+    """How to try reading a column that begins with these cells, of which the first may be its name."""
     if 2 * len(set(head)) <= len(head):
         return pl.Categorical(pl.Categories.random())
-    n_numbers = sum(not math.isnan(cells.number(text)) for text in head)
-    return pl.Float64() if len(head) == HEAD and 2 * n_numbers > HEAD else pl.String()
+    return pl.Float64() if len(head) == HEAD else pl.String()
 
 
 class Columns:
     """A column that begins with varied numbers is first read as such, and as text only if that is asked for."""
 
-    def __init__(self, layout: Layout, first_row: int, head: list[list[str]]) -> None:
-        self._layout, self._rows = layout, np.arange(first_row, len(layout))
+    def __init__(self, layout: Layout, first_row: int, head: list[list[str]], marks: set[str]) -> None:
+        self._layout, self._rows, self._marks = layout, np.arange(first_row, len(layout)), list(marks)
         lines, self._texts = layout.lines(self._rows), dict[int, TextColumn]()
         self._has_quotes = b'"' in lines
-        self._frame = self._parse(lines, [*map(_first_type, zip(*head, strict=True))])
+        self._frame = self._parse(lines, self._choose_types(head))
+
+    def _choose_types(self, head: list[list[str]]) -> list[pl.DataType]:
+        """Text from the start wherever numbers would have to be read again, as quoted ones or a mark of -999 would."""
+        types = [*map(_first_type, zip(*head, strict=True))]
+        if pl.Float64 not in types:
+            return types
+        trial = self._parse(self._layout.lines(self._rows[:HEAD]), types)
+        most_nulls = 0 if any(map(cells.could_be_number, self._marks)) else len(trial) / 2
+        return [
+            pl.String() if own == pl.Float64 and column.null_count() >= most_nulls else own
+            for own, column in zip(types, trial.iter_columns(), strict=True)
+        ]
 
     def _parse(self, lines: bytes, types: list[pl.DataType]) -> pl.DataFrame:
         # The empty first line also keeps Polars from taking a cell such as x^2 for the start of a zlib stream.
@@ -101,15 +111,15 @@ class Columns:
         rows = np.flatnonzero(~regular.to_series().to_numpy())
         return rows, self._parse(self._layout.lines(self._rows[rows]), [pl.String()] * self._layout.width)
 
-    def plain_numbers(self, place: int, marks: set[str]) -> Array | None:
-        """The column with NaN for its gaps, if it was read as numbers and holds only those and marks that are none."""
+    def plain_numbers(self, place: int) -> Array | None:
+        """The column with NaN for its gaps, if it was read as numbers and holds only those and marks."""
         column = self._frame.to_series(place)
-        if column.dtype != pl.Float64 or any(map(cells.could_be_number, marks)):
+        if column.dtype != pl.Float64:
             return None
         values = column.to_numpy(writable=True)
         if (failed := ~np.isfinite(values)).any():
             rows, frame = self._irregular
-            if not self._bare(frame.to_series(place).filter(failed[rows])).texts.is_in(list(marks)).all():
+            if not self._bare(frame.to_series(place).filter(failed[rows])).texts.is_in(self._marks).all():
                 return None
             values[failed] = np.nan
         return values
