@@ -22,12 +22,10 @@ SPARSE_CHUNK_ROWS = 2**16
 def read(X: Any, schema: Schema, what: str = "X", absent: Column | None = None) -> Source:
     """The `absent` column may hold anything, or be left out of a frame: it is neither refused nor a gap."""
     table = as_table(X, schema.names, absent if schema.names else None, schema.alphabet)
-    if table.matrix.shape[1] != len(schema) and table.container == "sequences":
-        raise ValueError(f"The sequences have {table.matrix.shape[1]} sites, but the model has {len(schema)}.")
-    if table.matrix.shape[1] != len(schema):
-        raise ValueError(
-            f"{what} has {table.matrix.shape[1]} features, but RBM is expecting {len(schema)} features as input."
-        )
+    if (width := table.matrix.shape[1]) != len(schema):
+        if table.container == "sequences":
+            raise ValueError(f"The sequences have {width} sites, but the model has {len(schema)}.")
+        raise ValueError(f"{what} has {width} features, but RBM is expecting {len(schema)} features as input.")
     return Source(table, schema, None if absent is None else schema.index(absent))
 
 
