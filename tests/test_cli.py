@@ -252,7 +252,10 @@ def test_a_stopped_fit_resumes_to_the_same_model(run, table, monkeypatch, stop, 
     table[::-1].to_csv("other.csv", index=False)
     assert "to other data" in run(command.replace("table", "other") + "model.npz --resume", 1).err
     assert "with random_state=1, not 2" in run(command + "model.npz --resume --seed 2", 1).err
-    assert run(command.replace("-q", "--threads 1") + "model.npz --resume").err.startswith("Resuming after")
+    Path("loud.npz.checkpoint").write_bytes(Path("model.npz.checkpoint").read_bytes())
+    assert run(command.replace("-q", "--threads 1") + "loud.npz --resume").err.startswith("Resuming after")
+    assert np.array_equal(crbm.load("loud.npz").components_, crbm.load("whole.npz").components_)
+    assert not run(command + "model.npz --resume").err
     assert np.array_equal(crbm.load("model.npz").components_, crbm.load("whole.npz").components_)
     assert not os.path.exists("model.npz.checkpoint")
 

@@ -125,7 +125,8 @@ def test_gaps_are_latent(visible, hidden, method):
 def test_penalties_are_on_the_public_weights_of_units_with_variance_1(visible, hidden, name, penalties):
     """The same seed with and without the penalty leaves no sampling noise in the difference."""
     model, X = model_and_rows(visible, hidden)
-    p, strength = model.params, 0.1
+    p, is_real = model.params, hidden in ("gaussian", "drelu")
+    strength = 0.1 if is_real else 0.5  # the core's own finite difference of the variance errs by its square
     model = model.with_params(**zero_sum(model.columns, np.sign(p["W"]) * 0.2 + p["W"], p["b"], p["c"]))
     centre = model.hidden_moment(model.hidden_inputs(X).mean(axis=0, keepdims=True))
 
@@ -134,7 +135,7 @@ def test_penalties_are_on_the_public_weights_of_units_with_variance_1(visible, h
         return (each.hidden_moment(inputs, 2) - 2 * centre * each.hidden_moment(inputs)).mean(axis=0)
 
     def objective(each):
-        excess = variances(each) - variances(model) if hidden in ("gaussian", "drelu") else 0
+        excess = variances(each) - variances(model) if is_real else 0
         return -strength * (penalties(each.params["W"]) * (1 + excess)).sum()
 
     many = np.tile(X, (100, 1))
